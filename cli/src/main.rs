@@ -1,0 +1,2 @@
+//! The `hookwell` command.
+fn main() {}

@@ -1,0 +1,1 @@
+//! Hookwell packages and signed channels through any OCI registry.

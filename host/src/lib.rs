@@ -1,0 +1,1 @@
+//! A signed, sandboxed plugin layer for AI agent runtimes.

@@ -1,0 +1,1 @@
+//! Hash-chained, append-only JSONL with signed seals.

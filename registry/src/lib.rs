@@ -1,0 +1,1 @@
+//! Signed, versioned skills, extensions and prompts, with trust levels and rollback.

@@ -1,0 +1,1 @@
+//! Write Hookwell extensions in Rust.

@@ -1,0 +1,1 @@
+//! JSON-RPC, MCP, command hooks and the web console for Hookwell.

@@ -1,0 +1,1 @@
+//! Agent sessions as tamper-evident trees: branch, fork, context, compaction and retention.
