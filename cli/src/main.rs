@@ -1,2 +1,50 @@
-//! The `hookwell` command.
-fn main() {}
+//! The `hookwell` command: a thin translation of arguments onto [`hookwell::Host`].
+
+mod commands;
+mod context;
+mod failure;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use context::Context;
+
+/// One signed, sandboxed plugin layer for every AI agent runtime.
+#[derive(Parser)]
+#[command(name = "hookwell", version, max_term_width = 100)]
+struct Cli {
+    /// Where Hookwell keeps its state [default: the platform's data folder]
+    #[arg(
+        long,
+        global = true,
+        env = "HOOKWELL_HOME",
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
+    home: Option<PathBuf>,
+    /// Whose sessions to use
+    #[arg(
+        long,
+        global = true,
+        env = "HOOKWELL_TENANT",
+        default_value = "default",
+        help_heading = "Global options"
+    )]
+    tenant: String,
+    /// Print JSON for programs
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let context = Context::new(cli.home, cli.tenant, cli.json);
+    match cli.command.run(&context) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(cli.json),
+    }
+}

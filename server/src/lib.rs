@@ -1,1 +1,6 @@
 //! JSON-RPC, MCP, command hooks and the web console for Hookwell.
+
+pub mod agents;
+pub mod console;
+pub mod mcp;
+pub mod rpc;

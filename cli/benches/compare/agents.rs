@@ -1,0 +1,3 @@
+//! Command hooks and MCP.
+
+pub const BENCHES: &[crate::Bench] = &[];

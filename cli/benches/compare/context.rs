@@ -1,0 +1,3 @@
+//! Context, Pi files and compaction.
+
+pub const BENCHES: &[crate::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Remotes and channels.
+
+pub const BENCHES: &[crate::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Keys, trust, versions and rollback.
+
+pub const BENCHES: &[crate::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Events, the sandbox and capabilities.
+
+pub const BENCHES: &[crate::Bench] = &[];

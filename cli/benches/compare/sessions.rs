@@ -1,0 +1,3 @@
+//! The session store.
+
+pub const BENCHES: &[crate::Bench] = &[];

@@ -1,0 +1,3 @@
+//! Skills and prompts.
+
+pub const BENCHES: &[crate::Bench] = &[];

@@ -1,0 +1,13 @@
+//! Remotes and channels.
+
+use crate::context::Context;
+use crate::failure::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _: &Context) -> Result {
+        match self {}
+    }
+}

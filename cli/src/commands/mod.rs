@@ -1,0 +1,63 @@
+//! The commands, one module for each family.
+
+mod agents;
+mod author;
+mod console;
+mod fleet;
+mod packages;
+mod runtime;
+mod serve;
+mod session_context;
+mod session_store;
+mod skills;
+
+use crate::context::Context;
+use crate::failure::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Runtime(runtime::Command),
+    #[command(flatten)]
+    Author(author::Command),
+    #[command(flatten)]
+    Packages(packages::Command),
+    #[command(flatten)]
+    Skills(skills::Command),
+    #[command(flatten)]
+    Agents(agents::Command),
+    #[command(flatten)]
+    Serve(serve::Command),
+    #[command(flatten)]
+    Console(console::Command),
+    #[command(flatten)]
+    Fleet(fleet::Command),
+    /// Look at, branch, compact, move and erase sessions
+    #[command(subcommand)]
+    Session(SessionCommand),
+}
+
+#[derive(clap::Subcommand)]
+pub enum SessionCommand {
+    #[command(flatten)]
+    Store(session_store::Command),
+    #[command(flatten)]
+    Context(session_context::Command),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Runtime(command) => command.run(context),
+            Self::Author(command) => command.run(context),
+            Self::Packages(command) => command.run(context),
+            Self::Skills(command) => command.run(context),
+            Self::Agents(command) => command.run(context),
+            Self::Serve(command) => command.run(context),
+            Self::Console(command) => command.run(context),
+            Self::Fleet(command) => command.run(context),
+            Self::Session(SessionCommand::Store(command)) => command.run(context),
+            Self::Session(SessionCommand::Context(command)) => command.run(context),
+        }
+    }
+}

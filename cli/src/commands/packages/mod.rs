@@ -1,0 +1,13 @@
+//! Keys, trust, packages and generations.
+
+use crate::context::Context;
+use crate::failure::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _: &Context) -> Result {
+        match self {}
+    }
+}

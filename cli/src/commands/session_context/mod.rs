@@ -1,0 +1,13 @@
+//! Sessions as a model sees them: context, Pi files and compaction.
+
+use crate::context::Context;
+use crate::failure::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _: &Context) -> Result {
+        match self {}
+    }
+}

@@ -1,0 +1,62 @@
+//! What every command is given: the global options, the host, and a safe way to print.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use hookwell::journal::text::printable;
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+pub struct Context {
+    home: Option<PathBuf>,
+    tenant: String,
+    pub json: bool,
+}
+
+impl Context {
+    pub fn new(home: Option<PathBuf>, tenant: String, json: bool) -> Self {
+        Self { home, tenant, json }
+    }
+
+    /// Prints `value` under `--json`, and otherwise the text, with terminal controls spelled out.
+    pub fn print(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> Result {
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        let written = if self.json {
+            serde_json::to_writer(&mut out, value)
+                .map_err(io::Error::from)
+                .and_then(|()| writeln!(out))
+        } else {
+            match text().trim_end_matches('\n') {
+                "" => Ok(()),
+                text => writeln!(out, "{}", printable(text)),
+            }
+        };
+        written.and_then(|()| out.flush()).map_err(Failure::stdout)
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        // A warning that cannot be shown is no reason to fail the command.
+        let _ = writeln!(io::stderr(), "warning: {}", printable(&message.to_string()));
+    }
+}
+
+/// Lines up rows under their headings.
+pub fn table<const N: usize>(
+    headings: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let rows: Vec<_> = std::iter::once(headings.map(str::to_owned))
+        .chain(rows.into_iter().map(|row| row.map(|cell| cell.replace(['\n', '\t'], " "))))
+        .collect();
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).min(200));
+    let line = |row: &[String; N]| {
+        let cells: String =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}

@@ -1,0 +1,84 @@
+//! All that differs between operating systems. Shared by Hookwell's crates; not a stable API.
+
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io::{self, Write};
+use std::path::Path;
+
+/// Creates `path` and its missing parents, open to this account alone.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path)
+}
+
+/// Options under which a new file is open to this account alone.
+pub fn private_file() -> OpenOptions {
+    #[allow(unused_mut, reason = "only Unix has a mode to set")]
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+/// Replaces `path` with a private file, so that a crash leaves the old bytes or the new ones.
+pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    staged(path, bytes)?.persist(path)?;
+    Ok(())
+}
+
+/// Creates a whole private file, or fails with `AlreadyExists`: of two racing creators one wins.
+pub fn create_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    staged(path, bytes)?.persist_noclobber(path)?;
+    Ok(())
+}
+
+fn staged(path: &Path, bytes: &[u8]) -> io::Result<tempfile::NamedTempFile> {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    let parent = parent.unwrap_or(Path::new("."));
+    create_private_dir(parent)?;
+    let mut file = tempfile::NamedTempFile::new_in(parent)?;
+    file.write_all(bytes)?;
+    file.as_file().sync_data()?;
+    Ok(file)
+}
+
+#[cfg(unix)]
+fn mode(metadata: &Metadata) -> u32 {
+    std::os::unix::fs::PermissionsExt::mode(&metadata.permissions())
+}
+
+#[cfg(not(unix))]
+fn mode(_: &Metadata) -> u32 {
+    0
+}
+
+/// Whether another account may read or write the file. Windows leaves that to the folder's ACL.
+pub fn is_open_to_others(metadata: &Metadata) -> bool {
+    mode(metadata) & 0o077 != 0
+}
+
+/// Whether the file has a run bit.
+pub fn is_executable(metadata: &Metadata) -> bool {
+    mode(metadata) & 0o111 != 0
+}
+
+/// Gives the file run bits, where the platform has them.
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        let mode = mode(&fs::metadata(path)?);
+        let runnable = std::os::unix::fs::PermissionsExt::from_mode(mode | (mode & 0o444) >> 2);
+        fs::set_permissions(path, runnable)
+    }
+    #[cfg(not(unix))]
+    fs::metadata(path).map(drop)
+}
+
+/// The name of the account that this process runs under, for records of who did what.
+pub fn account_name() -> String {
+    ["USER", "LOGNAME", "USERNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+        .unwrap_or_else(|| "unknown".to_owned())
+}

@@ -1,0 +1,64 @@
+//! Text as people save it, and as terminals may be shown it. Shared by Hookwell's crates; not a
+//! stable API.
+
+use std::borrow::Cow;
+
+/// A file that is not text in an encoding that we can tell.
+#[derive(Debug, thiserror::Error)]
+#[error("line {line} is not UTF-8 text; save the file as UTF-8")]
+pub struct NotText {
+    /// The first line that cannot be read, counted from 1.
+    pub line: usize,
+}
+
+/// Reads UTF-8, with or without a byte order mark, or UTF-16 with one. Line endings are kept.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    match bytes {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes).map(Cow::Owned),
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes).map(Cow::Owned),
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => str::from_utf8(rest)
+            .map(Cow::Borrowed)
+            .map_err(|error| after(&rest[..error.valid_up_to()])),
+    }
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, NotText> {
+    let (pairs, odd) = bytes.as_chunks();
+    let mut text = String::with_capacity(pairs.len());
+    for decoded in char::decode_utf16(pairs.iter().copied().map(unit)) {
+        text.push(decoded.map_err(|_| after(text.as_bytes()))?);
+    }
+    if odd.is_empty() { Ok(text) } else { Err(after(text.as_bytes())) }
+}
+
+fn after(readable: &[u8]) -> NotText {
+    NotText { line: memchr::memchr_iter(b'\n', readable).count() + 1 }
+}
+
+/// Spells out the characters that could move a terminal's cursor or reorder what it shows.
+/// Line feeds and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers = |c: char| {
+        (c.is_control() && !matches!(c, '\n' | '\t'))
+            || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(steers) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 16);
+    for c in text.chars() {
+        if steers(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    Cow::Owned(shown)
+}
+
+/// The text on one line of at most `most` characters, ending in `…` if it was cut.
+pub fn excerpt(text: &str, most: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| std::iter::once(' ').chain(word.chars()));
+    let mut line: Vec<char> = words.skip(1).take(most.saturating_add(1)).collect();
+    if line.len() > most {
+        line.truncate(most.saturating_sub(1));
+        line.push('…');
+    }
+    line.into_iter().collect()
+}

@@ -1,0 +1,1 @@
+//! The journal crate through its public API.

@@ -1,0 +1,1 @@
+//! Prompts: templates that are tested before they are published.

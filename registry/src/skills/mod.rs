@@ -1,0 +1,1 @@
+//! Skills: `SKILL.md` folders, taken as people write them.

@@ -1,0 +1,4 @@
+//! The registry crate through its public API.
+
+mod packages;
+mod skills;

@@ -1,0 +1,1 @@
+//! The command-hook protocols of Claude Code, Codex and Gemini CLI.

@@ -1,0 +1,1 @@
+//! Tools, skills and prompts over the Model Context Protocol.

@@ -1,0 +1,1 @@
+//! Shrinking a context while proving what it kept.

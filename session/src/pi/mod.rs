@@ -1,0 +1,1 @@
+//! Pi's session files, in and out.

@@ -1,0 +1,4 @@
+//! The session crate through its public API.
+
+mod context;
+mod store;

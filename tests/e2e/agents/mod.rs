@@ -1,0 +1,1 @@
+//! Command hooks and MCP.

@@ -1,0 +1,1 @@
+//! Context, Pi files and compaction.

@@ -1,0 +1,1 @@
+//! The bundled guests, the examples and the author's loop.

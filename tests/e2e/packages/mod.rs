@@ -1,0 +1,1 @@
+//! Keys, trust, versions and rollback.

@@ -1,0 +1,1 @@
+//! JSON-RPC, its clients and the Pi adapter.

@@ -1,0 +1,1 @@
+//! Events, the sandbox and capabilities.
