@@ -1,0 +1,1 @@
+//! The SDKs' own files, which `hookwell new` writes into a project.
