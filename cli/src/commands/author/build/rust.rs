@@ -1,0 +1,156 @@
+//! Rust guests: cargo makes a core module, and `wit-component` wraps it.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use super::output_of;
+use crate::failure::{Failure, Result};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const INSTALL: &str = "install Rust from https://rustup.rs";
+
+pub fn build(dir: &Path) -> Result<Vec<u8>> {
+    let toolchain = Toolchain::find(dir)?;
+    let mut cargo = toolchain.cargo(dir);
+    cargo.args(["build", "--release", "--lib", "--target", TARGET]);
+    cargo.args(["--message-format", "json-render-diagnostics"]);
+    add_flags(&mut cargo, toolchain.remaps(dir)?);
+    let module = module_in(&output_of(&mut cargo, INSTALL)?).ok_or_else(|| {
+        let message = format!(
+            "the crate in {} builds no WebAssembly module\n  \
+             add to its Cargo.toml: [lib] crate-type = [\"cdylib\"]",
+            dir.display()
+        );
+        Failure::refused("build_failed", message)
+    })?;
+    wrap(&std::fs::read(&module).map_err(Failure::io("read", &module))?)
+}
+
+struct Toolchain {
+    rustc: PathBuf,
+    sysroot: PathBuf,
+}
+
+impl Toolchain {
+    /// The first that has the target of: `RUSTC`, the user's own, the one in our tool cache.
+    fn find(dir: &Path) -> Result<Self> {
+        let cached = tool_cache().map(|tools| tools.join("guest-rust/bin/rustc"));
+        let candidates = [env::var_os("RUSTC").map(PathBuf::from), Some("rustc".into()), cached];
+        let mut present = candidates.into_iter().flatten().filter_map(|rustc| Self::at(rustc, dir));
+        let mut fix = format!("there is no rustc either: {INSTALL}, then run");
+        present
+            .find(|toolchain| {
+                fix = "to add it".to_owned();
+                toolchain.sysroot.join("lib/rustlib").join(TARGET).is_dir()
+            })
+            .ok_or_else(|| {
+                let message = format!(
+                    "your Rust cannot build for WebAssembly: it has no {TARGET} target\n  \
+                     {fix}: rustup target add {TARGET}"
+                );
+                Failure::refused("no_toolchain", message)
+            })
+    }
+
+    /// Asks in the project's folder, where a `rust-toolchain.toml` may choose the toolchain.
+    fn at(rustc: PathBuf, dir: &Path) -> Option<Self> {
+        let mut command = Command::new(&rustc);
+        command.args(["--print", "sysroot"]).current_dir(dir).stderr(Stdio::null());
+        let output = command.output().ok().filter(|output| output.status.success())?;
+        Some(Self { rustc, sysroot: String::from_utf8(output.stdout).ok()?.trim_end().into() })
+    }
+
+    fn cargo(&self, dir: &Path) -> Command {
+        let beside = self.rustc.with_file_name(format!("cargo{}", env::consts::EXE_SUFFIX));
+        let is_beside = beside.is_absolute() && beside.is_file();
+        let mut cargo = Command::new(if is_beside { beside } else { "cargo".into() });
+        cargo.current_dir(dir).env("RUSTC", &self.rustc);
+        cargo
+    }
+
+    /// Flags that keep this machine's folders out of the component, whose panic locations name
+    /// source files. Cargo already gives the workspace's own files relative paths.
+    fn remaps(&self, dir: &Path) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Metadata {
+            packages: Vec<Package>,
+            workspace_root: PathBuf,
+            target_directory: PathBuf,
+        }
+        #[derive(Deserialize)]
+        struct Package {
+            manifest_path: PathBuf,
+        }
+
+        let mut cargo = self.cargo(dir);
+        cargo.args(["metadata", "--format-version", "1", "--filter-platform", TARGET]);
+        let metadata: Metadata =
+            serde_json::from_slice(&output_of(&mut cargo, INSTALL)?).map_err(|error| {
+                Failure::refused("build_failed", format!("cargo metadata: {error}"))
+            })?;
+        let above = |package: &Package| Some(package.manifest_path.parent()?.parent()?.to_owned());
+        let mut remaps: Vec<_> =
+            metadata.packages.iter().filter_map(above).map(|folder| (folder, "crates")).collect();
+        remaps.retain(|(folder, _)| folder.parent().is_some());
+        remaps.push((metadata.workspace_root, "."));
+        remaps.push((metadata.target_directory, "target"));
+        remaps.push((self.sysroot.join("lib/rustlib/src/rust"), "rust"));
+        // The last flag that matches wins, so a folder goes after those that hold it.
+        remaps.sort();
+        remaps.dedup_by(|later, earlier| later.0 == earlier.0);
+        let flag =
+            |(from, to): (PathBuf, _)| format!("--remap-path-prefix={}={to}", from.display());
+        Ok(remaps.into_iter().map(flag).collect())
+    }
+}
+
+/// Where `scripts/setup` keeps what it downloads.
+fn tool_cache() -> Option<PathBuf> {
+    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let cache = || set("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
+    set("HOOKWELL_TOOLS").or_else(|| Some(cache()?.join("hookwell")))
+}
+
+/// Adds to the user's compiler flags, in the place that cargo will take them from.
+fn add_flags(cargo: &mut Command, flags: Vec<String>) {
+    let split = |name, separator| {
+        let value: OsString = env::var_os(name)?;
+        let value = value.to_string_lossy();
+        let given = value.split(separator).filter(|flag| !flag.is_empty());
+        Some(given.map(str::to_owned).collect::<Vec<_>>())
+    };
+    match split("CARGO_ENCODED_RUSTFLAGS", '\x1f').or_else(|| split("RUSTFLAGS", ' ')) {
+        Some(given) => cargo.env("CARGO_ENCODED_RUSTFLAGS", [given, flags].concat().join("\x1f")),
+        None => {
+            let flags = toml::Value::from(flags);
+            cargo.arg("--config").arg(format!("target.{TARGET}.rustflags={flags}"))
+        }
+    };
+}
+
+/// The project's own module is the last that cargo reports.
+fn module_in(messages: &[u8]) -> Option<PathBuf> {
+    #[derive(Deserialize)]
+    struct Artifact {
+        filenames: Vec<PathBuf>,
+    }
+
+    let lines = messages.rsplit(|&byte| byte == b'\n');
+    let mut artifacts = lines.filter_map(|line| serde_json::from_slice::<Artifact>(line).ok());
+    artifacts.next()?.filenames.into_iter().find(|file| file.extension() == Some("wasm".as_ref()))
+}
+
+fn wrap(module: &[u8]) -> Result<Vec<u8>> {
+    let mut encoder = wit_component::ComponentEncoder::default();
+    encoder.validate(true).module(module).and_then(|encoder| encoder.encode()).map_err(|error| {
+        let message = format!(
+            "cannot make a component of the module: {error:#}\n  \
+             a guest calls hookwell_guest::export! once, and uses no crate that needs JavaScript"
+        );
+        Failure::refused("build_failed", message)
+    })
+}
