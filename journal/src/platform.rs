@@ -82,3 +82,44 @@ pub fn account_name() -> String {
         .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
         .unwrap_or_else(|| "unknown".to_owned())
 }
+
+/// Whether a locked file cannot be read by others, so that the lock needs a file of its own.
+pub const LOCKS_SHUT_OUT_READERS: bool = cfg!(windows);
+
+/// Reads at `offset`, for a file that many threads share.
+pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::read_at(file, buffer, offset);
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_read(file, buffer, offset);
+}
+
+/// Flushes a folder's entries to disk. Windows does so by itself.
+pub fn sync_dir(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+/// Tells a file from another that was put at its path.
+pub fn identity(metadata: &Metadata) -> (u64, u64) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.dev(), metadata.ino())
+    }
+    #[cfg(windows)]
+    (0, std::os::windows::fs::MetadataExt::creation_time(metadata))
+}
+
+/// A number that changes when a file is written or replaced. On Unix it cannot be set back.
+pub fn change_stamp(metadata: &Metadata) -> u64 {
+    #[cfg(unix)]
+    let changed = {
+        use std::os::unix::fs::MetadataExt;
+        (metadata.ctime() as u64)
+            .wrapping_mul(1_000_000_000)
+            .wrapping_add(metadata.ctime_nsec() as u64)
+    };
+    #[cfg(windows)]
+    let changed = std::os::windows::fs::MetadataExt::last_write_time(metadata);
+    changed ^ identity(metadata).1.rotate_right(24)
+}

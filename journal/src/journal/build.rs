@@ -1,0 +1,57 @@
+//! Making a log that appears whole or not at all.
+
+use super::{Fold, Journal};
+use crate::chain::Cursor;
+use crate::error::Result;
+use crate::storage::{CHECKPOINT, SEAL, Staged};
+use crate::{Entry, Hash, NewEntry, Seal, checkpoint};
+
+/// A log that nobody can see until [`finish`](Self::finish).
+pub struct Builder<'a, F: Fold = ()> {
+    journal: &'a Journal<F>,
+    staged: Box<dyn Staged>,
+    cursor: Cursor,
+    root: Hash,
+    fold: F,
+}
+
+impl<F: Fold> Journal<F> {
+    /// Starts the log with its first line, which should hold the version of its format.
+    pub fn create(&self, first: NewEntry<'_, F::Host>) -> Result<Builder<'_, F>> {
+        let staged = self.0.storage.stage(&self.0.name)?;
+        let (cursor, root, fold) = (Cursor::START, Hash::ZERO, F::default());
+        let mut builder = Builder { journal: self, staged, cursor, root, fold };
+        builder.root = builder.push(first)?.hash;
+        Ok(builder)
+    }
+}
+
+impl<F: Fold> Builder<'_, F> {
+    /// The fold of the lines so far.
+    pub fn fold(&self) -> &F {
+        &self.fold
+    }
+
+    /// The `seq` that the next line gets.
+    pub fn next_seq(&self) -> u64 {
+        self.cursor.lines
+    }
+
+    /// Adds a line.
+    pub fn push(&mut self, entry: NewEntry<'_, F::Host>) -> Result<Entry<F::Host>> {
+        let entry = entry.write(&mut self.cursor)?;
+        self.staged.append(&[entry.line().as_bytes(), b"\n"].concat())?;
+        self.fold.apply(&entry);
+        Ok(entry)
+    }
+
+    /// Seals the log and makes it appear, or gives [`Exists`](crate::JournalError::Exists).
+    /// Since a log is born sealed, one without a seal has been tampered with.
+    pub fn finish(mut self) -> Result<()> {
+        let shared = &self.journal.0;
+        let seal = Seal::write(&shared.key, &shared.identity, self.root, self.cursor.anchor())?;
+        let at = (self.root, self.cursor, self.staged.stamp()?);
+        let checkpoint = checkpoint::write(&shared.key, &shared.identity, at, &self.fold)?;
+        self.staged.publish(&[(SEAL, &seal), (CHECKPOINT, &checkpoint)])
+    }
+}

@@ -1,0 +1,126 @@
+//! Checking a whole log against its seal.
+
+use std::fmt;
+use std::io::Read;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+
+use crate::chain::{self, Cursor, Flaw};
+use crate::error::Result;
+use crate::{Entry, Hash, Identity, PublicKey, Seal};
+
+/// What verification found.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The seal covers every line.
+    Sealed,
+    /// Whole, chained lines follow the seal, as a running or killed process leaves.
+    UnsealedTail,
+    /// All that was sealed is there, and the last line is unfinished.
+    Torn,
+    /// The log is not what was written.
+    Tampered,
+}
+
+impl Status {
+    /// Whether the log may take more lines.
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Sealed | Self::UnsealedTail)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Sealed => "sealed",
+            Self::UnsealedTail => "unsealed-tail",
+            Self::Torn => "torn",
+            Self::Tampered => "tampered",
+        })
+    }
+}
+
+/// The result of checking a log's chain and seal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The verdict.
+    pub status: Status,
+    /// The first bad line, counted from 1.
+    pub line: Option<u64>,
+    /// What is wrong with that line.
+    pub problem: Option<String>,
+    /// How many lines, from the first, passed.
+    pub events: u64,
+    /// The last `seq` that a good seal names.
+    pub sealed_through: Option<u64>,
+    /// The hash of the last line, if the log passes.
+    pub head: Option<Hash>,
+}
+
+impl Verification {
+    pub(crate) fn new(cursor: &Cursor, sealed_through: Option<u64>, flaw: Option<&Flaw>) -> Self {
+        let status = match flaw {
+            None if sealed_through == cursor.lines.checked_sub(1) => Status::Sealed,
+            None => Status::UnsealedTail,
+            Some(Flaw::Torn) => Status::Torn,
+            Some(_) => Status::Tampered,
+        };
+        Self {
+            status,
+            line: flaw.map(|_| cursor.lines + 1),
+            problem: flaw.map(Flaw::to_string),
+            // A rewrite could have begun anywhere after the root, which the seal also names.
+            events: if matches!(flaw, Some(Flaw::Rewritten)) { 1 } else { cursor.lines },
+            sealed_through,
+            head: flaw.is_none().then_some(cursor.hash),
+        }
+    }
+
+    pub(crate) fn of<H: DeserializeOwned + Default>(
+        log: impl Read,
+        seal: &Result<Seal, Flaw>,
+    ) -> Result<Self> {
+        let mut cursor = Cursor::START;
+        let seal = match seal {
+            Ok(seal) => seal,
+            Err(flaw) => return Ok(Self::new(&cursor, None, Some(flaw))),
+        };
+        // The sealer parsed every line that it signed for, so only the tail needs parsing.
+        let flaw = chain::follow(log, &mut cursor, &seal.anchors(), |line, cursor| {
+            if cursor.lines > seal.seq {
+                Entry::<H>::decode(line.to_vec()).map_err(Flaw::Unreadable)?;
+            }
+            Ok(())
+        })?;
+        Ok(Self::new(&cursor, Some(seal.seq), flaw.as_ref()))
+    }
+}
+
+impl fmt::Display for Verification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.line, &self.problem, self.status) {
+            (Some(line), Some(problem), status) => write!(f, "{status} at line {line}: {problem}"),
+            (_, _, Status::UnsealedTail) => {
+                let sealed = self.sealed_through.map_or(0, |seq| seq.saturating_add(1));
+                let tail = self.events.saturating_sub(sealed);
+                write!(f, "unsealed-tail: {} events, {tail} of them after the seal", self.events)
+            }
+            (_, _, status) => write!(f, "{status}: {} events", self.events),
+        }
+    }
+}
+
+/// Checks a copy of a log and its seal with nothing but the sealer's public key.
+pub fn verify_copy(
+    log: impl Read,
+    seal: Option<&[u8]>,
+    identity: &Identity,
+    keys: &[PublicKey],
+) -> Result<Verification> {
+    let seal = Seal::check(seal, identity, |key| Ok(keys.contains(key)))?;
+    Verification::of::<IgnoredAny>(log, &seal)
+}
