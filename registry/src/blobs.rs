@@ -1,0 +1,83 @@
+//! Files stored under their own hashes, and checked whenever they are read.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use hookwell_journal::platform;
+
+use crate::{Digest, Error, Result};
+
+const FIX: &str = "publish or add the same package again, or roll it back";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Blobs(Arc<Path>);
+
+impl Blobs {
+    pub fn new(folder: PathBuf) -> Self {
+        Self(folder.into())
+    }
+
+    fn path(&self, digest: &Digest) -> PathBuf {
+        self.0.join(hex::encode(&digest.0[..1])).join(digest.to_string())
+    }
+
+    /// The blob's bytes, if there are at most `most` and they have this hash.
+    pub fn get(&self, digest: &Digest, most: u64, what: impl Fn() -> String) -> Result<Vec<u8>> {
+        let path = self.path(digest);
+        let damaged =
+            |problem| Error::damaged(what(), format!("{} {problem}", path.display()), FIX);
+        let read = || {
+            let file = fs::File::open(&path)?;
+            let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize + 1);
+            file.take(most.saturating_add(1)).read_to_end(&mut bytes).map(|_| bytes)
+        };
+        match read() {
+            Ok(bytes) if Digest::of(&bytes) == *digest => Ok(bytes),
+            Ok(_) => Err(damaged("does not match its digest")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Err(damaged("is missing")),
+            Err(error) => Err(Error::io("read", &path)(error)),
+        }
+    }
+
+    /// Stores `bytes` unless they are there already; a damaged copy is replaced.
+    pub fn put(&self, digest: &Digest, bytes: &[u8], flush: bool) -> Result<()> {
+        let path = self.path(digest);
+        if crate::files::read_file(&path, bytes.len() as u64).is_ok_and(|stored| stored == bytes) {
+            return Ok(());
+        }
+        let folder = path.parent().unwrap_or(&self.0);
+        let write = || {
+            let stage = || tempfile::NamedTempFile::new_in(folder);
+            let mut file =
+                stage().or_else(|_| platform::create_private_dir(folder).and_then(|()| stage()))?;
+            file.write_all(bytes)?;
+            if flush {
+                file.as_file().sync_data()?;
+            }
+            file.persist(&path)?;
+            Ok(())
+        };
+        write().map_err(Error::io("write", &path))
+    }
+
+    /// Each file that is not one of `kept`, with its size; a killed writer's leftovers too.
+    pub fn all_but(&self, kept: &HashSet<Digest>) -> Result<Vec<(PathBuf, u64)>> {
+        let mut unused = Vec::new();
+        if !self.0.exists() {
+            return Ok(unused);
+        }
+        for entry in walkdir::WalkDir::new(&self.0).min_depth(2) {
+            let failed = |error: walkdir::Error| Error::io("read", &self.0)(error.into());
+            let entry = entry.map_err(failed)?;
+            let digest = entry.file_name().to_str().and_then(|name| name.parse().ok());
+            if entry.file_type().is_file() && !digest.is_some_and(|digest| kept.contains(&digest)) {
+                let size = entry.metadata().map_err(failed)?.len();
+                unused.push((entry.into_path(), size));
+            }
+        }
+        Ok(unused)
+    }
+}

@@ -1,0 +1,63 @@
+//! TOML files that people write, with errors that give the file and the line.
+
+use std::fmt::Display;
+use std::ops::Range;
+
+use hookwell_journal::text;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+pub(crate) struct Document<'a> {
+    file: &'a str,
+    text: String,
+}
+
+impl<'a> Document<'a> {
+    pub fn new(bytes: &[u8], file: &'a str) -> Result<Self> {
+        let text = text::decode(bytes).map_err(|error| Error::Malformed {
+            file: file.into(),
+            line: error.line,
+            problem: "this is not UTF-8 text\n  save the file as UTF-8".into(),
+        })?;
+        Ok(Self { file, text: text.replace("\r\n", "\n") })
+    }
+
+    /// Reads the document, unless its `format` is above `newest`.
+    pub fn parse<T: DeserializeOwned>(&self, newest: u32) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: Option<u32>,
+        }
+
+        // A newer format has keys that we do not know: its number explains them.
+        let format = self.deserialize::<Versioned>()?.format;
+        Error::check_format(self.file, format.unwrap_or(newest), newest)?;
+        self.deserialize()
+    }
+
+    fn deserialize<T: DeserializeOwned>(&self) -> Result<T> {
+        toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or_default();
+            let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
+            let message: String = error.message().chars().take(600).collect();
+            if span == (0..0) {
+                return self.error(span, message);
+            }
+            self.error(span, format!("{message}\n  correct this: {}", text::excerpt(line, 100)))
+        })
+    }
+
+    fn line(&self, span: &Range<usize>) -> usize {
+        self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
+    }
+
+    pub fn error(&self, span: Range<usize>, problem: impl Display) -> Error {
+        Error::Malformed {
+            file: self.file.into(),
+            line: self.line(&span),
+            problem: problem.to_string(),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+use std::sync::Arc;
+
+use crate::blobs::Blobs;
+use crate::listing::Listing;
+use crate::{Digest, Error, FileEntry, Files, Manifest, PackageId, Result};
+
+/// A package whose digest and signatures have been checked. Only the registry makes one.
+///
+/// Cheap to clone. A file is read only when asked for, and is checked against its hash each time.
+#[derive(Debug, Clone)]
+pub struct VerifiedPackage(Arc<Inner>);
+
+#[derive(Debug)]
+struct Inner {
+    digest: Digest,
+    listing: Listing,
+    manifest: Manifest,
+    contents: Contents,
+}
+
+#[derive(Debug)]
+pub(crate) enum Contents {
+    Stored(Blobs),
+    Unstored(Files),
+}
+
+impl Contents {
+    pub fn read(&self, listing: &Listing, path: &str) -> Result<Vec<u8>> {
+        let absent = || Error::NoFile { package: listing.id.to_string(), path: path.into() };
+        let file = listing.file(path).ok_or_else(absent)?;
+        match self {
+            Self::Stored(blobs) => {
+                blobs.get(&file.digest, file.size, || format!("{path} of {}", listing.id))
+            }
+            Self::Unstored(files) => files.get(path).map(<[u8]>::to_vec).ok_or_else(absent),
+        }
+    }
+}
+
+impl VerifiedPackage {
+    pub(crate) fn new(
+        digest: Digest,
+        listing: Listing,
+        mut manifest: Manifest,
+        contents: Contents,
+    ) -> Self {
+        manifest.name = listing.id.name.clone();
+        manifest.version = Some(listing.id.version.clone());
+        Self(Arc::new(Inner { digest, listing, manifest, contents }))
+    }
+
+    pub(crate) fn listing(&self) -> &Listing {
+        &self.0.listing
+    }
+
+    /// Its name and version.
+    pub fn id(&self) -> &PackageId {
+        &self.0.listing.id
+    }
+
+    /// The hash that covers its name, its version and every file.
+    pub fn digest(&self) -> &Digest {
+        &self.0.digest
+    }
+
+    /// What it says about itself.
+    pub fn manifest(&self) -> &Manifest {
+        &self.0.manifest
+    }
+
+    /// Its files, sorted by path.
+    pub fn files(&self) -> &[FileEntry] {
+        &self.0.listing.files
+    }
+
+    /// One file's bytes. Fails with an integrity error if they have changed.
+    pub fn read(&self, path: &str) -> Result<Vec<u8>> {
+        self.0.contents.read(&self.0.listing, path)
+    }
+
+    /// Every file, in memory.
+    pub fn read_all(&self) -> Result<Files> {
+        let mut files = Files::default();
+        for file in self.files() {
+            files.insert(&file.path, self.read(&file.path)?, file.executable)?;
+        }
+        Ok(files)
+    }
+
+    /// An extension's component.
+    pub fn component(&self) -> Result<Vec<u8>> {
+        self.read(&self.manifest().component)
+    }
+
+    /// The hash of an extension's component, without reading it.
+    pub fn component_digest(&self) -> Option<&Digest> {
+        self.0.listing.file(&self.manifest().component).map(|file| &file.digest)
+    }
+}

@@ -1,0 +1,181 @@
+//! JSON Schema for settings, tool arguments and prompt variables.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use boon::{Compiler, ErrorKind, SchemaIndex, Schemas, SchemeUrlLoader, ValidationError};
+use hookwell_journal::text::excerpt;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+const LOCATION: &str = "urn:hookwell:schema";
+const MAX_BYTES: usize = 128 << 10;
+const MAX_DEPTH: usize = 48;
+const MAX_VIOLATIONS: usize = 10;
+
+/// A JSON Schema (2020-12 unless it says otherwise) that refers to nothing outside itself.
+///
+/// Cheap to clone. One that was deserialized is compiled when first used.
+#[derive(Clone)]
+pub struct Schema(Arc<Inner>);
+
+struct Inner {
+    json: Value,
+    compiled: OnceLock<Result<(Schemas, SchemaIndex), String>>,
+}
+
+/// One way in which a value does not fit a schema.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Violation {
+    /// Where, as in `items.0.price`; empty for the value as a whole.
+    pub field: String,
+    /// What is wrong there.
+    pub problem: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.field.as_str() {
+            "" => f.write_str(&self.problem),
+            field => write!(f, "`{field}`: {}", self.problem),
+        }
+    }
+}
+
+impl Schema {
+    /// Checks and compiles a schema of at most 128 KiB and 48 levels.
+    pub fn new(json: Value) -> Result<Self> {
+        if deeper_than(&json, MAX_DEPTH) || json.to_string().len() > MAX_BYTES {
+            return Err(Error::too_large("the schema", "128 KiB and 48 levels"));
+        }
+        let schema = Self::lazy(json);
+        schema.compiled()?;
+        Ok(schema)
+    }
+
+    pub(crate) fn lazy(json: Value) -> Self {
+        Self(Arc::new(Inner { json, compiled: OnceLock::new() }))
+    }
+
+    /// The same, with `"type": "object"` filled in; refused if it describes something else.
+    pub(crate) fn for_object(self) -> Result<Self> {
+        match (self.json().as_object(), self.json().get("type")) {
+            (_, Some(kind)) if kind == "object" => Ok(self),
+            (Some(members), None) => {
+                let mut members = members.clone();
+                members.insert("type".into(), "object".into());
+                Ok(Self::lazy(members.into()))
+            }
+            _ => Err(Error::BadSchema { cause: "its `type` must be \"object\"".into() }),
+        }
+    }
+
+    /// The schema as it was written.
+    pub fn json(&self) -> &Value {
+        &self.0.json
+    }
+
+    fn compiled(&self) -> Result<&(Schemas, SchemaIndex)> {
+        let compile = || {
+            let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+            // The default loader follows `file:` references.
+            compiler.use_loader(Box::new(SchemeUrlLoader::new()));
+            let index = compiler
+                .add_resource(LOCATION, self.json().clone())
+                .and_then(|()| compiler.compile(LOCATION, &mut schemas))
+                .map_err(|error| excerpt(&format!("{error:#}").replace(LOCATION, ""), 400))?;
+            Ok((schemas, index))
+        };
+        let compiled = self.0.compiled.get_or_init(compile).as_ref();
+        compiled.map_err(|cause| Error::BadSchema { cause: cause.clone() })
+    }
+
+    /// Fails with [`Error::Mismatch`], naming up to ten fields, unless `value` fits.
+    pub fn check(&self, value: &Value) -> Result<()> {
+        let (schemas, index) = self.compiled()?;
+        schemas.validate(value, *index).map_err(|error| {
+            let mut violations = Vec::new();
+            collect(&error, &mut violations);
+            Error::Mismatch { violations }
+        })
+    }
+
+    /// `value` with each absent property's `default` filled in, at every level of objects.
+    pub fn with_defaults(&self, mut value: Value) -> Value {
+        fill(self.json(), &mut value);
+        value
+    }
+}
+
+pub(crate) fn deeper_than(value: &Value, levels: usize) -> bool {
+    let deeper = |inner| levels == 0 || deeper_than(inner, levels - 1);
+    match value {
+        Value::Array(items) => items.iter().any(deeper),
+        Value::Object(members) => members.values().any(deeper),
+        _ => false,
+    }
+}
+
+fn fill(schema: &Value, value: &mut Value) {
+    let (Some(properties), Some(members)) =
+        (schema.get("properties").and_then(Value::as_object), value.as_object_mut())
+    else {
+        return;
+    };
+    for (name, property) in properties {
+        if let Some(default) = property.get("default") {
+            members.entry(name).or_insert_with(|| default.clone());
+        }
+        if let Some(member) = members.get_mut(name) {
+            fill(property, member);
+        }
+    }
+}
+
+fn collect(error: &ValidationError<'_, '_>, found: &mut Vec<Violation>) {
+    if found.len() >= MAX_VIOLATIONS {
+        return;
+    }
+    let place = error.instance_location.to_string().replace('/', ".");
+    let mut push = |member: &str, problem: String| {
+        let field = excerpt(format!("{place}.{member}").trim_matches('.'), 200);
+        if found.len() < MAX_VIOLATIONS {
+            found.push(Violation { field, problem });
+        }
+    };
+    match &error.kind {
+        ErrorKind::Required { want } => want.iter().for_each(|it| push(it, "is required".into())),
+        ErrorKind::AdditionalProperties { got } => {
+            got.iter().for_each(|it| push(it, "is not a known field".into()));
+        }
+        kind if error.causes.is_empty() => push("", excerpt(&kind.to_string(), 200)),
+        _ => error.causes.iter().for_each(|cause| collect(cause, found)),
+    }
+}
+
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        self.json() == other.json()
+    }
+}
+
+impl fmt::Debug for Schema {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Schema({})", self.json())
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.json().serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for Schema {
+    fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Value::deserialize(from).map(Self::lazy)
+    }
+}
