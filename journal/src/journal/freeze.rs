@@ -10,9 +10,14 @@ use crate::lines::read_fully;
 use crate::storage::{DAMAGE, SEAL};
 
 /// A log that is locked without being verified. No line can be added through it.
-pub struct Frozen<'a>(Held<'a>);
+pub struct Frozen<'a, F: Fold = ()>(Held<'a>, &'a Journal<F>);
 
-impl Frozen<'_> {
+impl<F: Fold> Frozen<'_, F> {
+    /// The log, for reading.
+    pub fn journal(&self) -> &Journal<F> {
+        self.1
+    }
+
     /// Replaces or removes a note, durably.
     pub fn set_note(&mut self, name: &str, bytes: Option<&[u8]>) -> Result<()> {
         self.0.lock.set_note(name, bytes)
@@ -26,8 +31,8 @@ impl Frozen<'_> {
 
 impl<F: Fold> Journal<F> {
     /// Shuts out writers, also from a damaged log.
-    pub fn freeze(&self, wait: Duration) -> Result<Frozen<'_>> {
-        self.hold(wait).map(Frozen)
+    pub fn freeze(&self, wait: Duration) -> Result<Frozen<'_, F>> {
+        Ok(Frozen(self.hold(wait)?, self))
     }
 
     /// The stored seal and the bytes of the log, taken between two writes.

@@ -27,6 +27,11 @@ impl Files {
         Self { root: root.into(), durability }
     }
 
+    /// The names of the storages that are kept side by side in `parent`.
+    pub fn folders(parent: &Path) -> Result<Vec<String>> {
+        names_in(parent)
+    }
+
     /// A fresh path in the transit folder.
     pub(super) fn in_transit(&self, suffix: &str) -> io::Result<PathBuf> {
         let transit = self.root.join(TRANSIT);

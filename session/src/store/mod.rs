@@ -1,0 +1,60 @@
+//! Sessions as stored: one journal each, under a tenant.
+
+mod annotation;
+mod branches;
+mod copy;
+mod draft;
+mod error;
+mod export;
+mod home;
+mod ids;
+mod listing;
+mod outline;
+mod placement;
+mod progress;
+mod reading;
+mod retention;
+mod session;
+mod sessions;
+mod state;
+mod tree;
+mod writer;
+
+pub use annotation::{Annotation, Call, Decision};
+pub use branches::{Branch, Label};
+pub use copy::Recovery;
+pub use draft::Draft;
+pub use error::SessionError;
+pub use export::{Audit, verify_export};
+pub use home::{SessionStore, StoreOptions};
+pub use ids::{At, BranchName, SessionId, TenantId};
+pub use listing::{Summary, Usage};
+pub use outline::{Diff, Outline, Segment, StateDifference};
+pub use reading::{Filter, PathBack, Records};
+pub use retention::{Erasure, Hold, Pruning, Removal, Tombstone};
+pub use session::{Head, Session, Watch};
+pub use sessions::Sessions;
+pub use state::{Changes, State};
+pub use tree::{Origin, OriginKind};
+pub use writer::Writer;
+
+/// One line of a session's log: an event, with all that was decided about it.
+pub type Record = hookwell_journal::Entry<Annotation>;
+
+type Journal = hookwell_journal::Journal<tree::Tree>;
+type Result<T, E = SessionError> = std::result::Result<T, E>;
+
+/// How long the store's own operations wait for a session's lock.
+const WAIT: std::time::Duration = std::time::Duration::from_secs(30);
+
+/// The types of the records that the store itself writes.
+mod kind {
+    pub const CREATED: &str = "session.created";
+    pub const FORKED: &str = "session.forked";
+    pub const RECOVERED: &str = "session.recovered";
+    pub const GAP: &str = "session.gap";
+    pub const BRANCH_CREATED: &str = "branch.created";
+    pub const BRANCH_SWITCHED: &str = "branch.switched";
+    pub const BRANCH_DELETED: &str = "branch.deleted";
+    pub const LABELLED: &str = "branch.labelled";
+}

@@ -1,0 +1,315 @@
+//! Legal holds, and the only two ways in which anything is removed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use hookwell_journal::storage::SEAL;
+use hookwell_journal::{Hash, PublicKey, Seal, Signed, platform};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ids::check;
+use super::{OriginKind, Result, SessionError, SessionId, Sessions, Summary, TenantId, WAIT};
+
+pub(super) const HOLD: &str = "hold";
+const FORMAT: u64 = 1;
+const TOMBSTONE: &str = "tombstone 1";
+
+/// A legal hold: while it stands, neither `erase` nor `prune` removes the session.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Hold {
+    format: u64,
+    /// Who placed it.
+    pub by: String,
+    /// Why.
+    pub reason: String,
+    /// When.
+    pub since: Timestamp,
+}
+
+impl fmt::Display for Hold {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "placed by {} at {:.0}: {}", self.by, self.since, self.reason)
+    }
+}
+
+/// Who removes sessions, and whether for real.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Removal {
+    /// Named in the tombstones. By default, this process's account.
+    pub by: String,
+    /// Report what would be removed, and remove nothing.
+    pub dry_run: bool,
+}
+
+impl Removal {
+    /// A removal by this process's account.
+    pub fn new(dry_run: bool) -> Self {
+        Self { by: platform::account_name(), dry_run }
+    }
+}
+
+/// What [`Sessions::erase`] removed, and what it left.
+#[derive(Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Erasure {
+    /// The session, with its recovered copies.
+    pub erased: Vec<SessionId>,
+    /// Sessions that still hold a copy of some of it: its forks and theirs, and a damaged log that
+    /// it was recovered from.
+    pub forks: Vec<SessionId>,
+    /// Whether nothing was really removed.
+    pub dry_run: bool,
+}
+
+/// What [`Sessions::prune`] removed, and what it left.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Pruning {
+    /// As for one session.
+    #[serde(flatten)]
+    pub erasure: Erasure,
+    /// Old sessions that a legal hold kept.
+    pub held: Vec<SessionId>,
+}
+
+/// Signed proof that a session was erased. It holds none of its content.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Tombstone {
+    format: u64,
+    /// Whose it was.
+    pub tenant: TenantId,
+    /// Its id.
+    pub session: SessionId,
+    /// When it was erased.
+    pub time: Timestamp,
+    /// By whom.
+    pub by: String,
+    /// The last `seq` that was sealed.
+    pub seq: Option<u64>,
+    /// That line's hash, by which an exported copy can be recognised.
+    pub hash: Option<Hash>,
+    #[serde(flatten)]
+    signed: Option<Signed>,
+}
+
+impl Tombstone {
+    /// Whether `key` signed exactly this.
+    pub fn is_signed_by(&self, key: &PublicKey) -> bool {
+        let signed = self.signed.as_ref().filter(|signed| signed.key == *key);
+        signed.is_some_and(|signed| signed.covers(TOMBSTONE, &self.message()))
+    }
+
+    fn message(&self) -> String {
+        let Self { tenant, session, time, by, .. } = self;
+        let seq = self.seq.map(|seq| seq.to_string()).unwrap_or_default();
+        let hash = self.hash.as_ref().map_or("", Hash::as_str);
+        format!("{tenant}\n{session}\n{time}\n{by}\n{seq}\n{hash}\n")
+    }
+}
+
+/// Who was copied from whom.
+struct Family<'a> {
+    all: BTreeMap<&'a SessionId, &'a Summary>,
+    copies: BTreeMap<&'a SessionId, Vec<&'a Summary>>,
+}
+
+impl<'a> Family<'a> {
+    fn of(sessions: &'a [Summary]) -> Self {
+        let mut copies: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for session in sessions {
+            if let Some(origin) = &session.origin {
+                copies.entry(&origin.session).or_default().push(session);
+            }
+        }
+        Self { all: sessions.iter().map(|session| (&session.id, session)).collect(), copies }
+    }
+
+    /// `roots` and all that was copied from them, each after its origin.
+    fn below(&self, roots: Vec<&'a SessionId>, with_forks: bool) -> Vec<&'a SessionId> {
+        let mut seen: BTreeSet<_> = roots.iter().copied().collect();
+        let (mut found, mut next) = (roots, 0);
+        while let Some(&id) = found.get(next) {
+            let copies = self.copies.get(id).into_iter().flatten();
+            let copies = copies.filter(|copy| with_forks || recovered_from(copy).is_some());
+            found.extend(copies.map(|copy| &copy.id).filter(|id| seen.insert(*id)));
+            next += 1;
+        }
+        found
+    }
+
+    /// A session that goes on under an alias is one session with the logs before it.
+    fn first_of(&self, id: &'a SessionId) -> &'a SessionId {
+        let earlier = |id: &&'a SessionId| {
+            let origin = self.all.get(recovered_from(self.all.get(*id)?)?)?;
+            (origin.alias.as_ref() == Some(*id)).then_some(&origin.id)
+        };
+        std::iter::successors(Some(id), earlier).take(self.all.len() + 1).last().unwrap_or(id)
+    }
+
+    fn report(&self, erased: Vec<&'a SessionId>, dry_run: bool) -> Erasure {
+        let gone: BTreeSet<_> = erased.iter().copied().collect();
+        let sources = erased.iter().filter_map(|id| recovered_from(self.all.get(id)?));
+        let mut forks: BTreeSet<_> = sources.filter(|id| self.all.contains_key(id)).collect();
+        forks.extend(self.below(erased.clone(), true));
+        let forks = forks.difference(&gone).copied().cloned().collect();
+        Erasure { erased: erased.into_iter().cloned().collect(), forks, dry_run }
+    }
+}
+
+fn recovered_from(session: &Summary) -> Option<&SessionId> {
+    let origin = session.origin.as_ref()?;
+    (origin.kind == OriginKind::Recovery).then_some(&origin.session)
+}
+
+impl Sessions {
+    /// Places a legal hold, also on a damaged session. One that stands already is kept.
+    pub fn hold(&self, id: &SessionId, by: &str, reason: &str) -> Result<Hold> {
+        check("name", by, 256)?;
+        check("reason", reason, 4096)?;
+        let journal = self.stored(id)?;
+        let mut frozen = journal.freeze(WAIT).map_err(SessionError::of(id))?;
+        if let Some(hold) = self.hold_on(id)? {
+            return Ok(hold);
+        }
+        let hold =
+            Hold { format: FORMAT, by: by.into(), reason: reason.into(), since: Timestamp::now() };
+        frozen.set_note(HOLD, Some(&serde_json::to_vec(&hold)?))?;
+        Ok(hold)
+    }
+
+    /// Lifts a legal hold, and gives it.
+    pub fn release(&self, id: &SessionId) -> Result<Option<Hold>> {
+        let journal = self.stored(id)?;
+        let mut frozen = journal.freeze(WAIT).map_err(SessionError::of(id))?;
+        let hold = self.hold_on(id)?;
+        if hold.is_some() {
+            frozen.set_note(HOLD, None)?;
+        }
+        Ok(hold)
+    }
+
+    /// The legal hold on a session. One that cannot be read still holds.
+    pub fn hold_on(&self, id: &SessionId) -> Result<Option<Hold>> {
+        let note = self.journal(id).log().note(HOLD)?;
+        Ok(note.map(|note| serde_json::from_slice(&note).unwrap_or_default()))
+    }
+
+    /// Removes a session, all that was derived from it and its recovered copies, and leaves a
+    /// tombstone for each. A hold on any of them stops it. Forks stay, and are listed.
+    pub fn erase(&self, id: &SessionId, removal: &Removal) -> Result<Erasure> {
+        check("name", &removal.by, 256)?;
+        if !removal.dry_run {
+            self.storage.sweep()?;
+        }
+        self.stored(id)?;
+        let sessions = self.list()?;
+        let family = Family::of(&sessions);
+        let doomed = family.below(vec![family.first_of(id)], false);
+        for id in &doomed {
+            self.refuse_if_held(id)?;
+        }
+        if !removal.dry_run {
+            // Copies first, so that an interrupted erasure can be asked for again.
+            for id in doomed.iter().rev() {
+                self.bury(id, &removal.by, None)?;
+            }
+        }
+        Ok(family.report(doomed, removal.dry_run))
+    }
+
+    /// Erases each session with no event since `before`. One that is held, or whose recovered copy
+    /// is held or newer, stays.
+    pub fn prune(&self, before: Timestamp, removal: &Removal) -> Result<Pruning> {
+        check("name", &removal.by, 256)?;
+        if !removal.dry_run {
+            self.storage.sweep()?;
+        }
+        let sessions = self.list()?;
+        let family = Family::of(&sessions);
+        let (mut erased, mut held, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for session in
+            sessions.iter().rev().filter(|session| *family.first_of(&session.id) == session.id)
+        {
+            let ids = family.below(vec![&session.id], false);
+            let group: Vec<_> = ids.iter().filter_map(|id| family.all.get(id).copied()).collect();
+            if !group.iter().all(|session| session.updated.is_some_and(|time| time < before)) {
+                continue;
+            }
+            if group.iter().any(|session| session.held) {
+                held.push(session.id.clone());
+                continue;
+            }
+            for member in group.into_iter().rev().filter(|member| seen.insert(&member.id)) {
+                let buried = match removal.dry_run {
+                    true => Ok(true),
+                    false => self.bury(&member.id, &removal.by, Some(member.bytes)),
+                };
+                match buried {
+                    Ok(true) => erased.push(&member.id),
+                    Ok(false) => break,
+                    Err(SessionError::Held { .. }) => {
+                        held.push(session.id.clone());
+                        break;
+                    }
+                    Err(error) => return Err(error),
+                }
+            }
+        }
+        Ok(Pruning { erasure: family.report(erased, removal.dry_run), held })
+    }
+
+    /// The tombstones of erased sessions, oldest first.
+    pub fn tombstones(&self) -> Result<Vec<Tombstone>> {
+        let stones = self.storage.tombstones()?.into_iter();
+        let mut stones: Vec<Tombstone> =
+            stones.map(|bytes| serde_json::from_slice(&bytes)).collect::<Result<_, _>>()?;
+        stones.sort_by_key(|stone| stone.time);
+        Ok(stones)
+    }
+
+    /// Whether a key that this home trusts signed `tombstone`.
+    pub fn vouches_for(&self, tombstone: &Tombstone) -> Result<bool> {
+        let Some(Signed { key, .. }) = &tombstone.signed else { return Ok(false) };
+        Ok(tombstone.is_signed_by(key) && self.store.0.key.trusts(key)?)
+    }
+
+    fn refuse_if_held(&self, id: &SessionId) -> Result<()> {
+        match self.hold_on(id)? {
+            Some(hold) => Err(SessionError::Held { id: id.clone(), hold: Box::new(hold) }),
+            None => Ok(()),
+        }
+    }
+
+    /// `false` if the log no longer has the size that it was judged by: it has come back to life.
+    fn bury(&self, id: &SessionId, by: &str, size: Option<u64>) -> Result<bool> {
+        let journal = self.journal(id);
+        let frozen = match journal.freeze(WAIT).map_err(SessionError::of(id)) {
+            Err(SessionError::NotFound { .. }) => return Ok(true),
+            frozen => frozen?,
+        };
+        self.refuse_if_held(id)?;
+        if size.is_some() && size != Some(journal.log().extent()?.bytes) {
+            return Ok(false);
+        }
+        let seal = journal.log().note(SEAL)?;
+        let seal = seal.and_then(|seal| serde_json::from_slice::<Seal>(&seal).ok());
+        let mut stone = Tombstone {
+            format: FORMAT,
+            tenant: self.tenant().clone(),
+            session: id.clone(),
+            time: Timestamp::now(),
+            by: by.to_owned(),
+            seq: seal.as_ref().map(|seal| seal.seq),
+            hash: seal.map(|seal| seal.hash),
+            signed: None,
+        };
+        stone.signed = Some(self.store.0.key.sign(TOMBSTONE, &stone.message())?);
+        frozen.erase(&serde_json::to_vec(&stone)?)?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,176 @@
+//! One tenant's sessions: opening and making them.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use hookwell_journal::storage::Storage;
+use hookwell_journal::{Builder, Identity, Status, Verification};
+
+use super::ids::storage_name;
+use super::placement::place;
+use super::progress::Progress;
+use super::tree::{Created, FORMAT, Tree};
+use super::{
+    Draft, Journal, Origin, Result, Session, SessionError, SessionId, SessionStore, TenantId, WAIT,
+    kind,
+};
+
+/// The note on a damaged log that names the session which goes on in its place.
+pub(super) const ALIAS: &str = "alias";
+
+/// One tenant's sessions. Nothing reachable from here can name another tenant's.
+#[derive(Debug, Clone)]
+pub struct Sessions {
+    pub(super) store: SessionStore,
+    pub(super) storage: Arc<dyn Storage>,
+    tenant: TenantId,
+    recovers_torn: bool,
+}
+
+impl Sessions {
+    pub(super) fn new(store: SessionStore, tenant: TenantId, storage: Arc<dyn Storage>) -> Self {
+        Self { store, storage, tenant, recovers_torn: false }
+    }
+
+    /// Whose sessions these are.
+    pub fn tenant(&self) -> &TenantId {
+        &self.tenant
+    }
+
+    /// For a runtime that cannot stop to ask: opening a `torn` log recovers it, and keeps its id as
+    /// an alias. [`Session::take_recovery`] then has what to tell the user. A `tampered` log is
+    /// never recovered unasked.
+    pub fn recovering_torn(&self) -> Self {
+        Self { recovers_torn: true, ..self.clone() }
+    }
+
+    /// Opens a session, or the recovered one that its id is an alias of.
+    ///
+    /// A damaged log opens too, so that it can be looked at; locking it fails.
+    pub fn open(&self, id: &SessionId) -> Result<Session> {
+        self.find(id)?.ok_or_else(|| self.absent(id))
+    }
+
+    /// Opens a session, making it first if there is none. The id of an erased one starts afresh.
+    pub fn open_or_create(&self, id: &SessionId) -> Result<Session> {
+        if let Some(session) = self.find(id)? {
+            return Ok(session);
+        }
+        match self.create_with(id, []) {
+            Err(SessionError::Exists { .. }) => self.open(id),
+            created => created,
+        }
+    }
+
+    /// Whether there is a session of this id, sound or not.
+    pub fn exists(&self, id: &SessionId) -> Result<bool> {
+        match self.journal(id).log().extent().map_err(SessionError::of(id)) {
+            Ok(_) => Ok(true),
+            Err(SessionError::NotFound { .. }) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Makes a whole, sealed session or none. The first draft gets `seq` 1.
+    pub fn create_with(
+        &self,
+        id: &SessionId,
+        drafts: impl IntoIterator<Item = Draft>,
+    ) -> Result<Session> {
+        let mut drafts: Vec<_> = drafts.into_iter().collect();
+        self.build(id, None, |log| {
+            place(id, &mut drafts, 1, log.fold(), |_| Ok(Progress::default()))?;
+            for draft in drafts {
+                log.push(draft.entry())?;
+            }
+            Ok(())
+        })?;
+        self.open(id)
+    }
+
+    /// Checks the chain and seal of the log stored under `id` (an alias is not followed).
+    /// A log that fails is marked untrusted.
+    pub fn verify(&self, id: &SessionId) -> Result<Verification> {
+        self.stored(id)?.verify().map_err(SessionError::of(id))
+    }
+
+    /// Where the log stored under `id` is: a file's path, or a database and a name.
+    pub fn location(&self, id: &SessionId) -> Result<String> {
+        Ok(self.stored(id)?.log().location())
+    }
+
+    pub(super) fn journal(&self, id: &SessionId) -> Journal {
+        let identity = Identity::new(self.tenant.as_str(), id.as_str());
+        let key = self.store.0.key.clone();
+        Journal::new(self.storage.clone(), &storage_name(id.as_str()), identity, key)
+    }
+
+    /// The journal of a session that must exist.
+    pub(super) fn stored(&self, id: &SessionId) -> Result<Journal> {
+        if self.exists(id)? { Ok(self.journal(id)) } else { Err(self.absent(id)) }
+    }
+
+    fn absent(&self, id: &SessionId) -> SessionError {
+        let buried = self.tombstones().unwrap_or_default().iter().any(|stone| stone.session == *id);
+        let id = id.clone();
+        if buried { SessionError::Erased { id } } else { SessionError::NotFound { id } }
+    }
+
+    pub(super) fn build(
+        &self,
+        id: &SessionId,
+        origin: Option<Origin>,
+        fill: impl FnOnce(&mut Builder<'_, Tree>) -> Result<()>,
+    ) -> Result<()> {
+        let nonce = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+        let created = Created { format: FORMAT, tenant: &self.tenant, session: id, nonce, origin };
+        let journal = self.journal(id);
+        let mut log = journal.create(Draft::json(kind::CREATED, &created)?.entry())?;
+        fill(&mut log)?;
+        log.finish().map_err(SessionError::of(id))
+    }
+
+    fn find(&self, id: &SessionId) -> Result<Option<Session>> {
+        // Each alias leads to a log that was made later, unless someone has forged a loop.
+        let mut passed = Vec::new();
+        let (mut id, mut recovery) = (id.clone(), None);
+        loop {
+            let Some((session, is_sound)) = Session::find(self, &id)? else { return Ok(None) };
+            if is_sound || passed.contains(&id) {
+                session.keep_recovery(recovery);
+                return Ok(Some(session));
+            }
+            passed.push(id.clone());
+            if self.recovers_torn && self.alias_of(&id)?.is_none() && is_torn(&session) {
+                recovery = self.recover_as_alias(&id)?;
+            }
+            match self.alias_of(&id)? {
+                Some(next) => id = next,
+                None => return Ok(Some(session)),
+            }
+        }
+    }
+
+    /// The session that goes on in place of `id`. Its own sealed first line must say so.
+    pub(super) fn alias_of(&self, id: &SessionId) -> Result<Option<SessionId>> {
+        let note = self.journal(id).log().note(ALIAS)?;
+        let Some(next) = note.and_then(|note| serde_json::from_slice(&note).ok()) else {
+            return Ok(None);
+        };
+        let origin = match self.journal(&next).view().map_err(SessionError::of(&next)) {
+            Ok(view) => view.fold().about.origin.clone(),
+            // It takes no events either way, and may have an alias of its own.
+            Err(SessionError::Damaged { .. }) => return Ok(Some(next)),
+            Err(SessionError::NotFound { .. }) => None,
+            Err(error) => return Err(error),
+        };
+        Ok(origin.is_some_and(|origin| origin.session == *id).then_some(next))
+    }
+}
+
+fn is_torn(session: &Session) -> bool {
+    matches!(
+        session.lock(WAIT),
+        Err(SessionError::Damaged { verification, .. }) if verification.status == Status::Torn
+    )
+}
