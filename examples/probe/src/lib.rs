@@ -21,6 +21,7 @@ impl Hooks for Probe {
                 match step.text("do") {
                     "raw" => return Ok(step.filler("text")),
                     "actions" => answer.actions.extend(list(&step.0["actions"]).cloned()),
+                    "modify" => answer.actions.push(modified(&payload["data"], &step.0["set"])),
                     "report" => answer.report_as = step.text("as"),
                     "tool_error" => answer.is_error = true,
                     "context" => result = Some(json!({"ok": context})),
@@ -52,6 +53,12 @@ fn script<'a>(entry: Entry, payload: &'a Value, context: &'a Value) -> Vec<Step<
     };
     let steps = list(&context["settings"][export]).chain(given.into_iter().flat_map(list));
     steps.map(Step).filter(applies).collect()
+}
+
+fn modified(data: &Value, changes: &Value) -> Value {
+    let members = [data, changes].into_iter().filter_map(Value::as_object).flatten();
+    let data: Value = members.map(|(name, value)| (name.clone(), value.clone())).collect();
+    json!({"action": "modify", "data": data})
 }
 
 fn perform(step: Step<'_>) -> Result<Option<Value>> {
