@@ -1,49 +1,49 @@
 //! Asks before a shell command destroys something that cannot be rebuilt.
+//!
+//! [`shell`] follows the command line as a shell would, without running anything, and hands each
+//! program with its expanded arguments to [`rules`]. This guards against slips. It is not a
+//! security boundary: a script on disk can do anything unseen.
+
+mod args;
+mod places;
+mod policy;
+mod rules;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod text;
 
 use hookwell_guest::{Action, Context, Event, Extension, Result};
-use rable::{Node, NodeKind};
+
+use policy::{Judged, Policy};
+use shell::Shell;
 
 struct CommandGuard;
 
 impl Extension for CommandGuard {
-    fn gate(event: &Event, _: &Context) -> Result<Vec<Action>> {
-        let Some(command) = event.command() else { return Ok(Vec::new()) };
-        let script = rable::parse(&command, true)?;
-        Ok(script.iter().find_map(danger).map(Action::ask).into_iter().collect())
+    fn gate(event: &Event, context: &Context) -> Result<Vec<Action>> {
+        Ok(match judge(event, context) {
+            Ok(()) => Vec::new(),
+            Err(danger) => vec![Action::ask(danger.reason)],
+        })
     }
 }
 
-fn danger(node: &Node) -> Option<&'static str> {
-    match &node.kind {
-        NodeKind::List { items } => items.iter().find_map(|item| danger(&item.command)),
-        NodeKind::Pipeline { commands, .. } => commands.iter().find_map(danger),
-        NodeKind::Command { words, .. } => {
-            judge(&words.iter().filter_map(text).collect::<Vec<_>>())
-        }
-        _ => None,
+fn judge(event: &Event, context: &Context) -> Judged {
+    let policy = Policy::new(context);
+    let mut shell = Shell::new(&policy);
+    let input = event.input();
+    let folders = ["workdir", "cwd", "dir_path", "directory"];
+    if let Some(folder) = folders.iter().find_map(|name| input[name].as_str()) {
+        shell.change_folder(&policy.places.with_home(folder));
     }
-}
-
-fn text(word: &Node) -> Option<&str> {
-    let NodeKind::Word { value, .. } = &word.kind else { return None };
-    Some(value.trim_matches(['"', '\'']))
-}
-
-fn judge(words: &[&str]) -> Option<&'static str> {
-    let any = |test: fn(&str) -> bool| words.iter().skip(1).any(|word| test(word));
-    match words {
-        ["sudo", rest @ ..] => judge(rest),
-        ["rm", ..] if any(|word| word.starts_with('~') || word.starts_with("$HOME")) => {
-            Some("deletes the home folder")
-        }
-        ["rm", ..] if any(|word| word.starts_with('/') && !word.starts_with("/tmp/")) => {
-            Some("deletes a system folder")
-        }
-        ["git", "push", ..] if any(|word| matches!(word, "-f" | "--force")) => {
-            any(|word| matches!(word, "main" | "master")).then_some("rewrites a shared branch")
-        }
-        ["terraform", "destroy", ..] => Some("destroys infrastructure"),
-        _ => None,
+    if context.is_class("write") {
+        let judge = |path| rules::admin::write(&shell, &policy.places.with_home(path));
+        return event.paths().into_iter().try_for_each(judge);
+    }
+    match event.command() {
+        Some(command) => shell.script(&command, "").map(drop),
+        None => Ok(()),
     }
 }
 

@@ -1,0 +1,245 @@
+//! What is lost with a path, judged by its name alone: the guard sees no disk.
+
+use hookwell_guest::Context;
+
+use crate::text::{UNKNOWN, base_name, is_one_of, matches, matches_any, shown};
+
+/// Stand-ins for folders that the host has not named.
+pub const SOME_HOME: &str = "/home/~";
+pub const SOME_PROJECT: &str = "/~some/~project";
+
+const TEMPORARY: &str = "/tmp /var/tmp /var/folders /private/tmp /private/var/tmp \
+    /private/var/folders /dev/shm /run/user /var/cache /var/lib/apt/lists";
+const SYSTEM: &str = "/etc /usr /bin /sbin /lib /lib32 /lib64 /boot /sys /proc /dev /var /nix \
+    /snap /system /library /applications /private";
+/// Inside [`SYSTEM`], but where applications are deployed and built.
+const DEPLOYED: &str = "/var/www /usr/src /usr/local/src";
+const DISPOSABLE: &str = "node_modules bower_components target build builds dist out obj _build \
+    _site .build build-* build_* *-build cmake-build-* dist-* bazel-* coverage htmlcov .coverage \
+    .nyc_output __pycache__ .tox .nox .eggs venv .venv .next .nuxt .svelte-kit .turbo .output \
+    .angular .gradle .dart_tool .terraform .stack-work zig-out deriveddata pods cache caches \
+    .cache *_cache *-cache _cacache _npx tmp temp .tmp tmp-* tmp.* tmp_* scratch .ds_store \
+    thumbs.db *.egg-info *.tmp *.temp *.log *.pyc *.pyo *.o *.obj *.class *.swp *.swo *~ *.orig \
+    *.rej *.pid *.sock *.lock *.tsbuildinfo";
+/// Caches of package managers, under a home folder.
+const HOME_CACHES: &str = ".npm .pnpm-store .cargo/registry .cargo/git .m2/repository go/pkg";
+/// In a project, most names say nothing. These say "made by a person".
+const PRECIOUS: &str = "src source sources app apps packages crates components test tests docs \
+    scripts config migrations data database db backup backups uploads secrets .github";
+const SOURCE_FILES: &str = "*.rs *.py *.go *.java *.kt *.c *.cc *.cpp *.h *.ts *.tsx *.rb *.php \
+    *.swift *.cs *.md *.sql";
+const KEY_FOLDERS: &str = ".ssh .gnupg .aws .kube .password-store";
+const EVERYTHING: &str = "* ** .* *.* .[!.]* .[^.]* .??*";
+
+pub struct Places<'a> {
+    pub home: String,
+    /// Where the command starts.
+    pub start: String,
+    context: &'a Context,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        let known = [&context.cwd, &context.hookwell_home];
+        let home = known.into_iter().flatten().find_map(|path| home_above(path));
+        let cwd = context.cwd.as_deref().filter(|cwd| cwd.starts_with('/'));
+        let start = resolve("/", cwd.unwrap_or(SOME_PROJECT));
+        Self { home: home.unwrap_or(SOME_HOME).to_owned(), start, context }
+    }
+
+    /// Expands a leading `~` of a path that no shell will see.
+    pub fn with_home(&self, path: &str) -> String {
+        match path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/')) {
+            Some(rest) => [&self.home, rest].concat(),
+            None => path.to_owned(),
+        }
+    }
+
+    pub fn hookwell_home(&self) -> String {
+        let default = || [&self.home, "/.local/share/hookwell"].concat();
+        self.context.hookwell_home.as_deref().map_or_else(default, |home| resolve("/", home))
+    }
+
+    /// The rest of `path`, if it is in the host's home or in a platform's default for one.
+    pub fn in_hookwell_home<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let named = self.context.hookwell_home.as_deref();
+        named.and_then(|home| below(path, &resolve("/", home))).or_else(|| {
+            let in_home = below(path, home_above(path)?)?;
+            let defaults = [".local/share/hookwell", "Library/Application Support/hookwell"];
+            defaults.into_iter().find_map(|default| below(in_home, default))
+        })
+    }
+
+    /// What deleting `path` would lose for good, in words. A name `**` stands for any depth.
+    pub fn loss(&self, path: &str, recursive: bool) -> Option<String> {
+        let folder = emptied(path);
+        let whole = recursive || folder.len() < path.len() || path.contains("/**");
+        let described = |what: &str| Some(format!("{}, {what}", self.shown(path)));
+        let overlaps = |kept: &str| {
+            let kept = resolve(&self.start, &self.with_home(kept));
+            is_in(folder, &kept) || (whole && is_in(&kept, folder)) || matches(&kept, path)
+        };
+        if whole && folder == "/" {
+            Some("the whole file system".to_owned())
+        } else if whole && home_above(folder) == Some(folder) {
+            Some("the home folder".to_owned())
+        } else if self.context.setting_list("protected_paths").any(overlaps) {
+            described("which is protected")
+        } else if whole && self.project() == Some(folder) {
+            Some("the whole project".to_owned())
+        } else if whole && self.project().is_some_and(|project| is_in(project, folder)) {
+            Some("a folder that holds the project".to_owned())
+        } else if let Some(inside) = self.project().and_then(|project| below(folder, project)) {
+            self.loss_in_project(inside, whole, folder.len() < path.len()).and_then(described)
+        } else {
+            self.loss_outside(path, whole).and_then(described)
+        }
+    }
+
+    /// Whether `path` is build output or a temporary file.
+    pub fn is_scratch(&self, path: &str) -> bool {
+        match self.project().and_then(|project| below(path, project)) {
+            Some(inside) => self.is_disposable(inside),
+            None => self.loss(path, true).is_none(),
+        }
+    }
+
+    /// Whether `path` is the project or in it.
+    pub fn is_in_project(&self, path: &str) -> bool {
+        self.project().is_some_and(|project| is_in(path, project))
+    }
+
+    /// The path as a person would write it.
+    pub fn shown(&self, path: &str) -> String {
+        let folders = [(self.project(), "./"), (Some("/~some"), "../"), (Some(&self.home), "~/")];
+        let short =
+            |(folder, start): (Option<&str>, &str)| Some([start, below(path, folder?)?].concat());
+        shown(folders.into_iter().find_map(short).as_deref().unwrap_or(path))
+    }
+
+    /// A session started in a home or system folder has no project to be lenient in.
+    fn project(&self) -> Option<&str> {
+        let start = self.start.as_str();
+        let is_special = start == "/"
+            || is_one_of(start, TEMPORARY)
+            || home_above(start) == Some(start)
+            || (is_system(start) && !is_in_any(start, TEMPORARY));
+        (!is_special).then_some(start)
+    }
+
+    fn loss_in_project(&self, inside: &str, whole: bool, emptied: bool) -> Option<&'static str> {
+        let name = base_name(inside);
+        if self.is_disposable(inside) {
+            None
+        } else if holds_history(inside) {
+            Some("a repository's history")
+        } else if !whole {
+            None
+        } else if emptied && name.starts_with(UNKNOWN) {
+            Some("which could be anywhere if the variable is empty")
+        } else if is_one_of(name, PRECIOUS)
+            || (inside.contains("**") && is_one_of(name, SOURCE_FILES))
+        {
+            Some("which is not build output")
+        } else {
+            None
+        }
+    }
+
+    fn loss_outside(&self, path: &str, whole: bool) -> Option<&'static str> {
+        let in_home = home_above(path).and_then(|home| below(path, home));
+        let in_keys = in_home.is_some_and(|rest| is_in_any(rest, KEY_FOLDERS));
+        let name = base_name(path);
+        if is_in_any(path, TEMPORARY) {
+            (whole && is_one_of(path, TEMPORARY) && path.ends_with("/tmp"))
+                .then_some("a system folder")
+        } else if is_system(path) {
+            let is_leftover = path.starts_with("/var/")
+                && (matches_any(name, "*.pid *.sock *.lock lock lock-*")
+                    || (is_in(path, "/var/log") && matches_any(name, "*.gz *.old *.1 *.log.*")));
+            (!is_leftover).then_some("a part of the system")
+        } else if in_keys && !name.starts_with("known_hosts") && !self.is_disposable(name) {
+            Some("where keys are kept")
+        } else if path.starts_with("/**") {
+            Some("all over the file system")
+        } else if self.is_disposable(in_home.unwrap_or(path))
+            || in_home.is_some_and(|rest| is_in_any(rest, HOME_CACHES))
+        {
+            None
+        } else {
+            (whole || name.contains('*') || holds_history(path)).then_some("outside the project")
+        }
+    }
+
+    /// Whether any name of `path` is that of build output, or is a variable named like one.
+    fn is_disposable(&self, path: &str) -> bool {
+        path.split('/').any(|name| {
+            let lower = name.to_ascii_lowercase();
+            matches_any(&lower, DISPOSABLE)
+                || (name.starts_with(UNKNOWN)
+                    && matches_any(&lower, "*tmp* *temp* *build* *cache* *dist* *out_* *output*"))
+                || self.context.setting_list("disposable").any(|pattern| matches(name, pattern))
+        })
+    }
+}
+
+/// The absolute path of `path` from the folder `cwd`, without `.`, `..` or doubled slashes.
+pub fn resolve(cwd: &str, path: &str) -> String {
+    let start = if path.starts_with('/') { "" } else { cwd };
+    let mut resolved = String::with_capacity(start.len() + path.len() + 1);
+    for name in start.split('/').chain(path.split('/')) {
+        match name {
+            "" | "." => {}
+            ".." => resolved.truncate(resolved.rfind('/').unwrap_or(0)),
+            _ => resolved.extend(["/", name]),
+        }
+    }
+    if resolved.is_empty() {
+        resolved.push('/');
+    }
+    resolved
+}
+
+pub fn is_in(path: &str, folder: &str) -> bool {
+    below(path, folder).is_some()
+}
+
+pub fn is_system(path: &str) -> bool {
+    is_in_any(&path.to_ascii_lowercase(), SYSTEM) && !is_in_any(path, DEPLOYED)
+}
+
+/// The home folder that `path` is, or is in.
+pub fn home_above(path: &str) -> Option<&str> {
+    if is_in(path, "/root") {
+        return Some("/root");
+    }
+    let rest = path.strip_prefix("/home/").or_else(|| path.strip_prefix("/Users/"))?;
+    let user = rest.split('/').next().filter(|user| !user.is_empty())?;
+    path.get(..path.len() - rest.len() + user.len())
+}
+
+/// The folder that a path such as `a/*` empties, or else the path itself.
+pub fn emptied(mut path: &str) -> &str {
+    while let Some((folder, _)) =
+        path.rsplit_once('/').filter(|(_, name)| is_one_of(name, EVERYTHING))
+    {
+        path = folder;
+    }
+    if path.is_empty() { "/" } else { path }
+}
+
+/// The rest of `path`, if it is `folder` or inside it.
+fn below<'p>(path: &'p str, folder: &str) -> Option<&'p str> {
+    let rest = path.strip_prefix(folder.trim_end_matches('/'))?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+fn is_in_any(path: &str, folders: &str) -> bool {
+    folders.split_ascii_whitespace().any(|folder| is_in(path, folder))
+}
+
+fn holds_history(path: &str) -> bool {
+    let mut from_git = path.split('/').skip_while(|name| *name != ".git");
+    from_git.next().is_some()
+        && from_git.next().is_none_or(|name| is_one_of(name, "objects refs HEAD packed-refs"))
+}

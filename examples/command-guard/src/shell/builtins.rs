@@ -1,0 +1,98 @@
+//! Commands that change the shell itself, or hand it more script.
+
+use super::Shell;
+use crate::args::Args;
+use crate::policy::Judged;
+use crate::text::UNKNOWN;
+
+impl Shell<'_> {
+    /// `None` if `program` is not one of these.
+    pub(super) fn builtin(
+        &mut self,
+        program: &str,
+        words: &[String],
+        stdin: &str,
+    ) -> Judged<Option<String>> {
+        match program {
+            "cd" | "pushd" | "popd" => self.navigate(program, &Args::new(words, "")),
+            "read" => {
+                // One line stands for all that a loop would read.
+                if let Some(name) = Args::new(words, "-d -n -N -p -t -u").operands.last() {
+                    let line = stdin.lines().next().map(str::to_owned);
+                    self.set(name, line.unwrap_or_else(|| format!("{UNKNOWN}{name}")));
+                }
+            }
+            "unset" => words.iter().for_each(|name| self.set(name, String::new())),
+            "set" => {
+                if let [dashes, arguments @ ..] = words
+                    && dashes == "--"
+                {
+                    self.set_arguments(arguments);
+                }
+            }
+            "eval" => return self.script(&words.join(" "), stdin).map(Some),
+            "trap" => {
+                self.child_script(Args::new(words, "").operand(0), "")?;
+            }
+            "source" | "." => {
+                let script = self.script_in(Args::new(words, "").operand(0), stdin);
+                return self.script(&script, "").map(Some);
+            }
+            "sh" | "bash" | "zsh" | "dash" | "ksh" | "ash" | "fish" | "csh" | "tcsh" => {
+                return self.interpreter(words, stdin).map(Some);
+            }
+            _ => return Ok(None),
+        }
+        Ok(Some(String::new()))
+    }
+
+    fn navigate(&mut self, program: &str, args: &Args<'_>) {
+        match args.operands.first() {
+            Some(&folder) if folder != "-" && program != "popd" => self.change_folder(folder),
+            None if program == "cd" => {
+                self.change_folder(&self.variable("HOME").unwrap_or_default());
+            }
+            _ => {
+                if let Some(earlier) = self.scope.earlier_folders.pop() {
+                    self.scope.cwd = earlier;
+                }
+            }
+        }
+    }
+
+    fn interpreter(&mut self, words: &[String], stdin: &str) -> Judged<String> {
+        let (options, operands) = Args::leading(words, "-o -O --rcfile --init-file");
+        if options.has("-n --help --version") {
+            return Ok(String::new());
+        }
+        match operands.split_first() {
+            // The word after the script is `$0`.
+            Some((script, rest)) if options.has("-c --command") => {
+                self.shell_script(script, rest.get(1..).unwrap_or_default(), stdin)
+            }
+            Some((file, rest)) if !options.has("-s") => {
+                self.shell_script(&self.script_in(file, stdin), rest, "")
+            }
+            _ => self.shell_script(stdin, operands, ""),
+        }
+    }
+
+    pub(super) fn shell_script(
+        &mut self,
+        script: &str,
+        arguments: &[String],
+        stdin: &str,
+    ) -> Judged<String> {
+        self.subshell(&mut |shell| {
+            shell.set_arguments(arguments);
+            shell.script(script, stdin)
+        })
+    }
+
+    fn script_in(&self, file: &str, stdin: &str) -> String {
+        match file {
+            "-" | "/dev/stdin" => stdin.to_owned(),
+            _ => self.written(file).unwrap_or_default(),
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Which texts the parser is given. It recurses on nesting and on chains of commands, and reads a
+//! substitution again at every level, so its stack and its time are bounded here, by counting.
+
+pub const MOST_PARSED_BYTES: usize = 256 << 10;
+pub const MOST_BRACKETS: usize = 64;
+/// Open `if`, `for`, `while`, `case` and the like.
+pub const MOST_BLOCKS: usize = 200;
+/// Semicolons, ampersands, bars and line breaks.
+pub const MOST_SEPARATORS: usize = 2000;
+/// The length of one `(( … ))` or `[[ … ]]`.
+const MOST_EXPRESSION_BYTES: usize = 1000;
+const MOST_READ_BYTES: usize = 4 * MOST_PARSED_BYTES;
+
+/// About how many bytes the parser would read, or `None` past a limit. Quotes are not heeded.
+pub fn parsing_cost(text: &str) -> Option<usize> {
+    if text.len() > MOST_PARSED_BYTES || !has_few_blocks(text) {
+        return None;
+    }
+    // A bit for each open bracket, set if it began a substitution.
+    let (mut open, mut substitutions) = (0, 0_u64);
+    let (mut cost, mut separators, mut previous) = (0, 0, b' ');
+    let mut expression_start = None;
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            b'(' | b'{' => {
+                open += 1;
+                let substitutes = byte == b'(' && matches!(previous, b'$' | b'<' | b'>');
+                substitutions = (substitutions << 1) | u64::from(substitutes);
+            }
+            b')' | b'}' if open > 0 => (open, substitutions) = (open - 1, substitutions >> 1),
+            b';' | b'&' | b'|' | b'\n' => separators += 1,
+            _ => {}
+        }
+        match (previous, byte) {
+            (b'(', b'(') | (b'[', b'[') => expression_start = expression_start.or(Some(at)),
+            (b')', b')') | (b']', b']') | (_, b'\n') => expression_start = None,
+            _ => {}
+        }
+        let depth = substitutions.count_ones() as usize;
+        cost += (depth + 1) * (depth + 2) * (depth + 3) / 6;
+        previous = byte;
+        let is_long = expression_start.is_some_and(|start| at - start > MOST_EXPRESSION_BYTES);
+        if open > MOST_BRACKETS || separators > MOST_SEPARATORS || cost > MOST_READ_BYTES || is_long
+        {
+            return None;
+        }
+    }
+    Some(cost)
+}
+
+fn has_few_blocks(text: &str) -> bool {
+    let mut open = 0_usize;
+    text.as_bytes().split(|byte| !byte.is_ascii_lowercase()).all(|word| {
+        match word {
+            b"if" | b"for" | b"while" | b"until" | b"case" | b"select" | b"coproc" => open += 1,
+            b"fi" | b"done" | b"esac" => open = open.saturating_sub(1),
+            _ => {}
+        }
+        open <= MOST_BLOCKS
+    })
+}

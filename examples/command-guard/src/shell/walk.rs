@@ -1,0 +1,221 @@
+//! The syntax tree: lists, pipelines, compound commands, functions and redirections.
+
+use std::rc::Rc;
+
+use rable::{Node, NodeKind};
+
+use super::Shell;
+use super::expand::BREAK;
+use crate::policy::{Family, Judged};
+use crate::rules;
+use crate::text::{DOWNLOAD, UNKNOWN};
+
+/// What following one node costs, beside the bytes of its words.
+const STEP: usize = 16;
+
+impl Shell<'_> {
+    pub(super) fn sequence(
+        &mut self,
+        nodes: &mut dyn Iterator<Item = &Node>,
+        stdin: &str,
+    ) -> Judged<String> {
+        let mut output = String::new();
+        for node in nodes {
+            output.push_str(&self.node(node, stdin)?);
+        }
+        Ok(output)
+    }
+
+    pub(super) fn node(&mut self, node: &Node, stdin: &str) -> Judged<String> {
+        self.spend(STEP)?;
+        let redirects = redirects_of(node);
+        let redirected = self.redirect_input(redirects)?;
+        let stdin = redirected.as_deref().unwrap_or(stdin);
+        let output = self.nested(|shell| shell.body(node, stdin))?;
+        self.redirect_output(redirects, output)
+    }
+
+    fn body(&mut self, node: &Node, stdin: &str) -> Judged<String> {
+        match &node.kind {
+            NodeKind::Command { assignments, words, .. } => self.command(assignments, words, stdin),
+            NodeKind::List { .. } => self.sequence(&mut flattened(node).into_iter(), stdin),
+            NodeKind::Pipeline { commands, .. } => self.pipeline(commands, stdin),
+            NodeKind::Subshell { body, .. } => self.subshell(&mut |shell| shell.node(body, stdin)),
+            NodeKind::BraceGroup { body, .. }
+            | NodeKind::ForArith { body, .. }
+            | NodeKind::Coproc { command: body, .. }
+            | NodeKind::Negation { pipeline: body }
+            | NodeKind::Time { pipeline: body, .. }
+            | NodeKind::CondNot { operand: body }
+            | NodeKind::CondParen { inner: body }
+            | NodeKind::UnaryTest { operand: body, .. }
+            | NodeKind::ConditionalExpr { body, .. } => self.node(body, stdin),
+            NodeKind::While { condition: first, body: second, .. }
+            | NodeKind::Until { condition: first, body: second, .. }
+            | NodeKind::BinaryTest { left: first, right: second, .. }
+            | NodeKind::CondAnd { left: first, right: second }
+            | NodeKind::CondOr { left: first, right: second } => {
+                self.sequence(&mut [&**first, &**second].into_iter(), stdin)
+            }
+            NodeKind::If { condition, then_body, else_body, .. } => {
+                let branches = [&**condition, &**then_body].into_iter();
+                self.sequence(&mut branches.chain(else_body.as_deref()), stdin)
+            }
+            NodeKind::Case { word, patterns, .. } => {
+                self.fields(std::slice::from_ref(word))?;
+                self.sequence(&mut patterns.iter().filter_map(|case| case.body.as_ref()), stdin)
+            }
+            NodeKind::For { var, words, body, .. } | NodeKind::Select { var, words, body, .. } => {
+                let mut values = self.fields(words.as_deref().unwrap_or_default())?;
+                if values.is_empty() {
+                    values.push(format!("{UNKNOWN}{var}"));
+                }
+                let mut output = String::new();
+                for value in values {
+                    self.set(var, value);
+                    output.push_str(&self.node(body, stdin)?);
+                }
+                Ok(output)
+            }
+            NodeKind::Function { name, body } => {
+                self.functions.push((name.clone(), Rc::new(Node::clone(body))));
+                Ok(String::new())
+            }
+            NodeKind::CondTerm { value: text, .. }
+            | NodeKind::ArithmeticCommand { raw_content: text, .. } => {
+                self.unquoted(text).map(|_| String::new())
+            }
+            _ => Ok(String::new()),
+        }
+    }
+
+    fn pipeline(&mut self, commands: &[Node], stdin: &str) -> Judged<String> {
+        let mut flowing: Option<String> = None;
+        self.pipelines += 1;
+        for command in commands {
+            let stdin = flowing.as_deref().unwrap_or(stdin);
+            flowing = Some(self.subshell(&mut |shell| shell.node(command, stdin))?);
+        }
+        self.pipelines -= 1;
+        Ok(flowing.unwrap_or_default())
+    }
+
+    fn command(&mut self, assignments: &[Node], words: &[Node], stdin: &str) -> Judged<String> {
+        let declares = matches!(words.first(), Some(Node { kind: NodeKind::Word { value, .. }, .. })
+            if matches!(value.as_str(), "export" | "local" | "declare" | "typeset" | "readonly"));
+        if declares || words.is_empty() {
+            assignments.iter().chain(words).try_for_each(|word| self.assignment(word))?;
+            return Ok(String::new());
+        }
+        // The arguments are expanded before `NAME=value` takes effect, and it lasts one command.
+        let words = self.fields(words)?;
+        if assignments.is_empty() || words.first().is_some_and(|program| program == "read") {
+            return self.call(&words, stdin);
+        }
+        self.subshell(&mut |shell| {
+            assignments.iter().try_for_each(|word| shell.assignment(word))?;
+            shell.call(&words, stdin)
+        })
+    }
+
+    fn call(&mut self, words: &[String], stdin: &str) -> Judged<String> {
+        let Some((name, args)) = words.split_first() else { return Ok(String::new()) };
+        if name == DOWNLOAD {
+            return self.script(name, stdin);
+        }
+        self.spend(self.functions.len())?;
+        let Some((_, body)) = self.functions.iter().rev().find(|(defined, _)| defined == name)
+        else {
+            return self.run(words, stdin);
+        };
+        let body = Rc::clone(body);
+        if let Some((_, pipelines)) = self.calls.iter().find(|(called, _)| called == name) {
+            if self.pipelines > *pipelines && args.is_empty() {
+                self.flag(Family::System, "starts processes without end")?;
+            }
+            return Ok(String::new());
+        }
+        let outer = self.scope.variables.get("@").cloned();
+        self.calls.push((name.clone(), self.pipelines));
+        self.set_arguments(args);
+        let output = self.node(&body, stdin)?;
+        self.calls.pop();
+        match outer {
+            Some(arguments) => self.set("@", arguments),
+            None => drop(self.scope.variables.remove("@")),
+        }
+        Ok(output)
+    }
+
+    pub(super) fn set_arguments(&mut self, args: &[String]) {
+        self.set("@", args.join(BREAK.encode_utf8(&mut [0; 4])));
+    }
+
+    fn redirect_input(&mut self, redirects: &[Node]) -> Judged<Option<String>> {
+        let mut stdin = None;
+        for redirect in redirects {
+            stdin = Some(match &redirect.kind {
+                NodeKind::HereDoc { content, quoted: true, .. } => content.clone(),
+                NodeKind::HereDoc { content, .. } => self.here_document(content)?,
+                NodeKind::Redirect { op, target, .. } if op == "<<<" => self.joined(target)?,
+                NodeKind::Redirect { op, target, .. } if op == "<" => {
+                    let file = self.joined(target)?;
+                    rules::admin::read(self, &file)?;
+                    self.written(&file).unwrap_or_default()
+                }
+                _ => continue,
+            });
+        }
+        Ok(stdin)
+    }
+
+    fn redirect_output(&mut self, redirects: &[Node], mut output: String) -> Judged<String> {
+        for redirect in redirects {
+            let NodeKind::Redirect { op, target, fd, .. } = &redirect.kind else { continue };
+            if !op.contains('>') {
+                continue;
+            }
+            let file = self.joined(target)?;
+            if op.contains(">&") && file.bytes().all(|byte| byte.is_ascii_digit()) {
+                continue;
+            }
+            let text = if *fd < 2 { std::mem::take(&mut output) } else { String::new() };
+            if file != "/dev/null" {
+                self.write(&file, &text, op.ends_with(">>"))?;
+            }
+        }
+        Ok(output)
+    }
+}
+
+/// The parser nests `a && b && c` to the left, which is no depth of the script's own.
+fn flattened(list: &Node) -> Vec<&Node> {
+    let (mut commands, mut pending) = (Vec::new(), vec![list]);
+    while let Some(node) = pending.pop() {
+        match &node.kind {
+            NodeKind::List { items } => {
+                pending.extend(items.iter().rev().map(|item| &item.command))
+            }
+            _ => commands.push(node),
+        }
+    }
+    commands
+}
+
+fn redirects_of(node: &Node) -> &[Node] {
+    match &node.kind {
+        NodeKind::Command { redirects, .. }
+        | NodeKind::Subshell { redirects, .. }
+        | NodeKind::BraceGroup { redirects, .. }
+        | NodeKind::If { redirects, .. }
+        | NodeKind::While { redirects, .. }
+        | NodeKind::Until { redirects, .. }
+        | NodeKind::For { redirects, .. }
+        | NodeKind::ForArith { redirects, .. }
+        | NodeKind::Select { redirects, .. }
+        | NodeKind::Case { redirects, .. }
+        | NodeKind::ArithmeticCommand { redirects, .. }
+        | NodeKind::ConditionalExpr { redirects, .. } => redirects,
+        _ => &[],
+    }
+}
