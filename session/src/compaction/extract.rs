@@ -1,0 +1,153 @@
+//! The sentences of one message, each with the kind of fact that it looks like.
+
+use std::ops::Range;
+
+use super::cues;
+use super::fact::FactKind;
+use super::text::{self, folded, list_item, one_line, sentences};
+
+/// A list under a rule or a task belongs to it, up to this many bytes in one quotation.
+const LONGEST_LIST: usize = 1500;
+
+/// A sentence with at most this many words of its own leans on its neighbour.
+const FEW_WORDS: usize = 5;
+
+pub(super) struct Sentence {
+    /// The sentence, with as much of what surrounds it as it needs to be understood.
+    pub quote: String,
+    /// The sentence alone, folded.
+    pub folded: String,
+    pub kind: FactKind,
+}
+
+/// Splits a user's message into their own words and what they pasted: code, quoted mail and
+/// terminal output. Only their own words can make a constraint.
+pub(super) fn split_pasted(message: &str) -> (Vec<&str>, Vec<&str>) {
+    let mut runs: Vec<(bool, Range<usize>)> = Vec::new();
+    let is_fence =
+        |line: &str| line.trim_start().starts_with("```") && line.matches("```").count() == 1;
+    // A fence that is never closed would hide all that follows it.
+    let mut fences = message.lines().filter(|line| is_fence(line)).count() / 2 * 2;
+    let mut at = 0;
+    for line in message.split_inclusive('\n') {
+        let pasted = fences % 2 == 1 || is_fence(line) || looks_pasted(line);
+        fences = fences.saturating_sub(usize::from(is_fence(line)));
+        match runs.last_mut() {
+            Some((same, run)) if *same == pasted => run.end += line.len(),
+            _ => runs.push((pasted, at..at + line.len())),
+        }
+        at += line.len();
+    }
+    let pick = |wanted| {
+        let runs = runs.iter().filter(|(pasted, _)| *pasted == wanted);
+        runs.map(|(_, run)| &message[run.clone()]).collect()
+    };
+    (pick(false), pick(true))
+}
+
+fn looks_pasted(line: &str) -> bool {
+    let line = line.trim();
+    let is_frame =
+        line.starts_with("at ") && line.ends_with(|c: char| c == ')' || c.is_ascii_digit());
+    let is_code = line.ends_with(['{', '}']) || line.ends_with(");");
+    let is_log = line
+        .split([' ', '[', ']', ':'])
+        .take(8)
+        .any(|word| matches!(word, "INFO" | "DEBUG" | "WARN" | "ERROR" | "TRACE" | "FATAL"));
+    line.starts_with(['>', '➜', '│', '─'])
+        || line.starts_with("$ ")
+        || is_code
+        || is_log
+        || (is_frame && line.contains(['/', '\\']))
+}
+
+/// The sentences of a user's own words. Only those that say nothing, like "thanks", are left out.
+pub(super) fn from_user(words: &str) -> Vec<Sentence> {
+    let ranges = sentences(words);
+    let mut found: Vec<Sentence> = Vec::new();
+    let mut heading: Option<FactKind> = None;
+    let mut next = 0;
+    while let Some(range) = ranges.get(next) {
+        let sentence = &words[range.clone()];
+        let folded = folded(&one_line(sentence));
+        let mut kind = classify(sentence, list_item(&folded).unwrap_or(&folded));
+        let mut quoted = range.clone();
+        let previous = next.checked_sub(1).map(|before| &ranges[before]);
+        next += 1;
+
+        // The items under "Rules:" are rules, one by one, so that each can be lifted or finished.
+        let starts_line = previous.is_none_or(|p| words[p.end..range.start].contains('\n'));
+        match heading {
+            Some(inherited) if list_item(sentence).is_some() && !folded.contains("[x]") => {
+                kind = if kind == FactKind::Constraint { kind } else { inherited };
+            }
+            _ if starts_line => heading = None,
+            _ => {}
+        }
+        let is_required = matches!(kind, FactKind::Constraint | FactKind::Task);
+        if sentence.ends_with([':', '：']) && is_required {
+            if kind == FactKind::Task || text::words(&folded).len() <= 1 && folded.contains("s:") {
+                heading = Some(kind);
+                continue;
+            }
+            // The items under "Never touch:" mean nothing without it.
+            while let Some(item) = ranges.get(next) {
+                let belongs = quoted.end == range.end || list_item(&words[item.clone()]).is_some();
+                if !belongs || item.end - range.start > LONGEST_LIST {
+                    break;
+                }
+                (quoted.end, next) = (item.end, next + 1);
+            }
+            heading = Some(kind);
+        } else if let Some(previous) = previous.filter(|_| is_required && leans_back(&folded)) {
+            quoted.start = previous.start;
+        }
+        if kind != FactKind::Statement || !is_empty_talk(&folded) {
+            found.push(Sentence { quote: one_line(&words[quoted]), folded, kind });
+        }
+    }
+    found
+}
+
+/// "Leave them alone" needs the sentence before it.
+pub(super) fn leans_back(folded: &str) -> bool {
+    let own = text::words(&cues::subject_of_rule(folded)).len();
+    own == 0 || (cues::points_back(folded) && own <= FEW_WORDS)
+}
+
+fn is_empty_talk(folded: &str) -> bool {
+    folded.len() < 60 && text::words(&cues::without_pleasantries(folded)).is_empty()
+}
+
+fn classify(sentence: &str, folded: &str) -> FactKind {
+    match (cues::is_rule(folded), cues::is_task(folded)) {
+        (true, true) if cues::is_reminder(folded) => FactKind::Task,
+        (true, _) => FactKind::Constraint,
+        (_, true) => FactKind::Task,
+        _ => kind_of_value(sentence, folded).unwrap_or(FactKind::Statement),
+    }
+}
+
+/// The kind of a sentence that holds a source, an identifier, a number or a name.
+pub(super) fn kind_of_value(sentence: &str, folded: &str) -> Option<FactKind> {
+    let values: Vec<_> = text::values(folded).collect();
+    let is_code = |value: &String| {
+        let letters = value.trim_start_matches(|c: char| !c.is_ascii_alphabetic());
+        letters.len() > 2 || (value.len() >= 5 && value.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let is_name = |word: &str| {
+        let mut letters = word.chars();
+        letters.next().is_some_and(char::is_uppercase)
+            && letters.next().is_some_and(char::is_alphabetic)
+    };
+    if cues::is_source(folded) {
+        Some(FactKind::Source)
+    } else if values.iter().any(is_code) {
+        Some(FactKind::Identifier)
+    } else if !values.is_empty() || cues::spelled_numbers(folded).next().is_some() {
+        Some(FactKind::Number)
+    } else {
+        let mut after_first = list_item(sentence).unwrap_or(sentence).split_whitespace().skip(1);
+        after_first.any(is_name).then_some(FactKind::Identifier)
+    }
+}

@@ -1,0 +1,64 @@
+//! The text that stands in for compacted messages.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::fact::{Fact, FactKind};
+use super::text::pattern;
+
+const PREFACE: &str = "Exact quotations; #N is the event. Where two disagree, the later holds.\n";
+
+pub(super) const HEADINGS: [&str; 3] =
+    ["The user's constraints, still in force:\n", "Open tasks:\n", "Other facts:\n"];
+
+fn section(fact: &Fact) -> usize {
+    match fact.kind {
+        FactKind::Constraint => 0,
+        FactKind::Task => 1,
+        _ => 2,
+    }
+}
+
+/// Spells out the tags that frame a summary, so that no text inside can close or forge one.
+pub(super) fn defused(text: &str) -> Cow<'_, str> {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i-u)<(\s*/?\s*(?:pinned|summary|notes))"));
+    if text.contains('<') { TAG.replace_all(text, "&lt;$1") } else { Cow::Borrowed(text) }
+}
+
+/// A fact's line. A quotation holds no line break, so it cannot start a line of its own.
+pub(super) fn line(fact: &Fact) -> String {
+    let speaker = fact.speaker.as_ref().map(|speaker| format!(" ({speaker})")).unwrap_or_default();
+    let asked = fact.answers.as_ref().map(|question| format!(" (asked: {question})"));
+    let line = format!("#{}{speaker}{} “{}”\n", fact.seq, asked.unwrap_or_default(), fact.quote);
+    defused(&line).into_owned()
+}
+
+/// The pinned facts, how many were left out, and the summary.
+pub(crate) fn digest<'a>(
+    facts: impl Iterator<Item = &'a Fact> + Clone,
+    omitted: usize,
+    summary: &str,
+) -> String {
+    let mut pinned = String::new();
+    for (number, heading) in HEADINGS.into_iter().enumerate() {
+        let lines: String =
+            facts.clone().filter(|fact| section(fact) == number).map(line).collect();
+        if !lines.is_empty() {
+            pinned.extend([heading, &lines]);
+        }
+    }
+    let mut text = String::new();
+    if !pinned.is_empty() {
+        text.extend(["<pinned>\n", PREFACE, &pinned, "</pinned>\n"]);
+    }
+    if omitted > 0 {
+        text += &format!("Facts that did not fit: {omitted}.\n");
+    }
+    if !summary.is_empty() {
+        text.extend(["<notes>\n", &defused(summary), "\n</notes>\n"]);
+    }
+    text + "The `recall` tool searches everything that was said."
+}
