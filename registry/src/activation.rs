@@ -5,10 +5,11 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::state::Stored;
 use crate::trust::{TrustTable, Vouchers};
 use crate::{
-    Capability, Digest, Grant, HookSpec, Kind, Limits, OnFailure, PackageId, PackageName, Role,
-    ToolSpec, TrustLevel,
+    Capability, Choices, Digest, Grant, HookSpec, Kind, Limits, Manifest, OnFailure, PackageId,
+    PackageName, Role, ToolSpec, TrustLevel,
 };
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -32,6 +33,20 @@ pub(crate) struct Enabled {
     pub code: Box<Code>,
 }
 
+impl Enabled {
+    pub fn of(version: &Version, stored: &Stored) -> Self {
+        Self {
+            version: version.clone(),
+            digest: stored.digest,
+            description: stored.description.clone(),
+            listing: stored.listing.clone(),
+            vouchers: stored.vouchers(),
+            revoked: false,
+            code: Box::default(),
+        }
+    }
+}
+
 /// The part that only an extension has.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,6 +60,22 @@ pub(crate) struct Code {
     pub priority: i32,
     pub on_failure: Option<OnFailure>,
     pub settings: Value,
+}
+
+impl Code {
+    pub fn of(manifest: &Manifest, choices: &Choices, settings: Value) -> Self {
+        Self {
+            hooks: manifest.hooks.clone(),
+            tools: manifest.tools.clone(),
+            limits: manifest.limits,
+            state_version: manifest.state_version,
+            asked: manifest.capabilities.clone(),
+            granted: choices.granted.clone(),
+            priority: choices.priority,
+            on_failure: choices.on_failure,
+            settings,
+        }
+    }
 }
 
 /// One enabled package, as a generation judges it. Cheap to clone.

@@ -1,31 +1,44 @@
 //! Files stored under their own hashes, and checked whenever they are read.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use hookwell_journal::platform;
+use parking_lot::Mutex;
 
 use crate::{Digest, Error, Result};
 
 const FIX: &str = "publish or add the same package again, or roll it back";
 
 #[derive(Debug, Clone)]
-pub(crate) struct Blobs(Arc<Path>);
+pub(crate) struct Blobs {
+    folder: Arc<Path>,
+    /// What a dry run has stored.
+    pretended: Option<Arc<Mutex<HashMap<Digest, Vec<u8>>>>>,
+}
 
 impl Blobs {
     pub fn new(folder: PathBuf) -> Self {
-        Self(folder.into())
+        Self { folder: folder.into(), pretended: None }
+    }
+
+    /// The same files, but what is added stays in memory.
+    pub fn rehearsal(&self) -> Self {
+        Self { folder: self.folder.clone(), pretended: Some(Arc::default()) }
     }
 
     fn path(&self, digest: &Digest) -> PathBuf {
-        self.0.join(hex::encode(&digest.0[..1])).join(digest.to_string())
+        self.folder.join(hex::encode(&digest.0[..1])).join(digest.to_string())
     }
 
     /// The blob's bytes, if there are at most `most` and they have this hash.
     pub fn get(&self, digest: &Digest, most: u64, what: impl Fn() -> String) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.pretended.as_ref().and_then(|it| it.lock().get(digest).cloned()) {
+            return Ok(bytes);
+        }
         let path = self.path(digest);
         let damaged =
             |problem| Error::damaged(what(), format!("{} {problem}", path.display()), FIX);
@@ -44,11 +57,15 @@ impl Blobs {
 
     /// Stores `bytes` unless they are there already; a damaged copy is replaced.
     pub fn put(&self, digest: &Digest, bytes: &[u8], flush: bool) -> Result<()> {
+        if let Some(pretended) = &self.pretended {
+            pretended.lock().insert(*digest, bytes.to_vec());
+            return Ok(());
+        }
         let path = self.path(digest);
         if crate::files::read_file(&path, bytes.len() as u64).is_ok_and(|stored| stored == bytes) {
             return Ok(());
         }
-        let folder = path.parent().unwrap_or(&self.0);
+        let folder = path.parent().unwrap_or(&self.folder);
         let write = || {
             let stage = || tempfile::NamedTempFile::new_in(folder);
             let mut file =
@@ -66,11 +83,11 @@ impl Blobs {
     /// Each file that is not one of `kept`, with its size; a killed writer's leftovers too.
     pub fn all_but(&self, kept: &HashSet<Digest>) -> Result<Vec<(PathBuf, u64)>> {
         let mut unused = Vec::new();
-        if !self.0.exists() {
+        if !self.folder.exists() {
             return Ok(unused);
         }
-        for entry in walkdir::WalkDir::new(&self.0).min_depth(2) {
-            let failed = |error: walkdir::Error| Error::io("read", &self.0)(error.into());
+        for entry in walkdir::WalkDir::new(&self.folder).min_depth(2) {
+            let failed = |error: walkdir::Error| Error::io("read", &self.folder)(error.into());
             let entry = entry.map_err(failed)?;
             let digest = entry.file_name().to_str().and_then(|name| name.parse().ok());
             if entry.file_type().is_file() && !digest.is_some_and(|digest| kept.contains(&digest)) {

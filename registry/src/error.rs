@@ -122,7 +122,7 @@ pub enum Error {
     #[error(
         "{id} is stored with another digest than the one asked for\n  stored: {stored}\n  asked:  {asked}"
     )]
-    OtherDigest { id: Box<PackageId>, stored: crate::Digest, asked: crate::Digest },
+    OtherDigest { id: String, stored: crate::Digest, asked: crate::Digest },
     #[error(
         "these packages are not stored here: {}\n  publish or add them first, or name a folder of archives with --packages",
         list(ids, ", ")
@@ -147,7 +147,8 @@ pub enum Error {
     #[error("{what} is damaged: {problem}\n  {fix}")]
     Damaged { what: String, problem: String, fix: &'static str },
 
-    /// The host's admission check, or the rules for a skill or a prompt, refused.
+    /// From another part: the host's admission check, the rules for a skill or a prompt, or the
+    /// journal's storage.
     #[error("{0}")]
     Rejected(Box<dyn Fault>),
 }

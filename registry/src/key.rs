@@ -24,8 +24,6 @@ pub enum Purpose {
     Package,
     /// States what a fleet runs.
     Channel,
-    /// Seals the head of the registry's journal.
-    Seal,
 }
 
 impl Purpose {
@@ -33,7 +31,6 @@ impl Purpose {
         let purpose = match self {
             Self::Package => "package",
             Self::Channel => "channel",
-            Self::Seal => "registry-seal",
         };
         format!("hookwell-{purpose}-v1:{digest}")
     }

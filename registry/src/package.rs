@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use crate::blobs::Blobs;
 use crate::listing::Listing;
-use crate::{Digest, Error, FileEntry, Files, Manifest, PackageId, Result};
+use crate::state::State;
+use crate::{Digest, Error, FileEntry, Files, Manifest, PackageId, Result, Signature};
 
 /// A package whose digest and signatures have been checked. Only the registry makes one.
 ///
@@ -47,6 +48,23 @@ impl VerifiedPackage {
         manifest.name = listing.id.name.clone();
         manifest.version = Some(listing.id.version.clone());
         Self(Arc::new(Inner { digest, listing, manifest, contents }))
+    }
+
+    pub(crate) fn load(blobs: &Blobs, state: &State, digest: &Digest) -> Result<Self> {
+        let listing =
+            blobs.get(digest, Listing::MAX_BYTES, || format!("package {}", digest.short()))?;
+        let listing = Listing::parse(&listing)?;
+        let stored = state.find_stored(&listing.id)?.filter(|stored| stored.digest == *digest);
+        let stored =
+            stored.ok_or_else(|| Error::NoPackage { name: format!("with the digest {digest}") })?;
+        Signature::check_all(&stored.signatures, &listing.id, digest)?;
+        let contents = Contents::Stored(blobs.clone());
+        let mut manifest = match listing.file(Manifest::FILE) {
+            Some(_) => Manifest::parse_stored(&contents.read(&listing, Manifest::FILE)?)?,
+            None => Manifest::bare(listing.kind, listing.id.name.clone(), String::new()),
+        };
+        manifest.description = stored.description;
+        Ok(Self::new(*digest, listing, manifest, contents))
     }
 
     pub(crate) fn listing(&self) -> &Listing {

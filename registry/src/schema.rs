@@ -83,10 +83,9 @@ impl Schema {
             let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
             // The default loader follows `file:` references.
             compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-            let index = compiler
-                .add_resource(LOCATION, self.json().clone())
-                .and_then(|()| compiler.compile(LOCATION, &mut schemas))
-                .map_err(|error| excerpt(&format!("{error:#}").replace(LOCATION, ""), 400))?;
+            let explain = |error| excerpt(&format!("{error:#}").replace(LOCATION, ""), 400);
+            compiler.add_resource(LOCATION, self.json().clone()).map_err(explain)?;
+            let index = compiler.compile(LOCATION, &mut schemas).map_err(explain)?;
             Ok((schemas, index))
         };
         let compiled = self.0.compiled.get_or_init(compile).as_ref();

@@ -25,10 +25,24 @@ impl Files {
     ///
     /// A link to something inside the archive is read as a copy of it; any other link is refused.
     pub fn from_archive(reader: impl Read + Seek) -> Result<Self> {
+        Self::from_entries(&mut ZipArchive::new(reader).map_err(Error::archive)?, |name| Some(name))
+    }
+
+    /// The files under `folder` and those outside it, each within the limits of a package.
+    pub(crate) fn from_packed(reader: impl Read + Seek, folder: &str) -> Result<(Self, Self)> {
         let mut archive = ZipArchive::new(reader).map_err(Error::archive)?;
+        let outside =
+            Self::from_entries(&mut archive, |name| (!name.starts_with(folder)).then_some(name))?;
+        Ok((Self::from_entries(&mut archive, |name| name.strip_prefix(folder))?, outside))
+    }
+
+    fn from_entries(
+        archive: &mut ZipArchive<impl Read + Seek>,
+        select: impl Fn(&str) -> Option<&str>,
+    ) -> Result<Self> {
         let mut files = Self::default();
         let mut links = Vec::new();
-        for entry in survey(&mut archive)? {
+        for entry in survey(archive, select)? {
             let mut bytes = Vec::new();
             let stream = archive.by_index(entry.index).map_err(Error::archive)?;
             let read = stream.take(entry.size + 1).read_to_end(&mut bytes);
@@ -70,7 +84,10 @@ impl Files {
     }
 }
 
-fn survey(archive: &mut ZipArchive<impl Read + Seek>) -> Result<Vec<Entry>> {
+fn survey(
+    archive: &mut ZipArchive<impl Read + Seek>,
+    select: impl Fn(&str) -> Option<&str>,
+) -> Result<Vec<Entry>> {
     if archive.has_duplicate_names() {
         return Err(Error::archive("it has two entries of one name"));
     }
@@ -80,7 +97,8 @@ fn survey(archive: &mut ZipArchive<impl Read + Seek>) -> Result<Vec<Entry>> {
         let file = archive.by_index_raw(index).map_err(Error::archive)?;
         // Windows PowerShell writes backslashes between the parts of a path.
         let name = file.name().map_err(Error::archive)?.replace('\\', "/");
-        let path = name.trim_start_matches("./").trim_end_matches('/');
+        let Some(path) = select(name.trim_start_matches("./")) else { continue };
+        let path = path.trim_end_matches('/');
         let climbs = path.split('/').any(|part| part == "..");
         if path.is_empty() || (path.split('/').any(is_litter) && !climbs) {
             continue;
