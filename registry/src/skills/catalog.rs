@@ -1,0 +1,186 @@
+//! The enabled skills, as a model meets them.
+
+use semver::Version;
+use serde::Serialize;
+
+use super::package::{is_hidden, short_name};
+use super::preview::{Preview, preview};
+use super::search::{MAX_QUERY_CHARS, rank};
+use super::{SkillError, SkillText};
+use crate::activation::Enabled;
+use crate::{Activation, Digest, Kind, PackageId, PackageName, Registry, TrustLevel};
+
+const SUGGESTIONS: usize = 3;
+
+/// The skills of a [`Registry`]. Each call sees the generation that is current.
+#[derive(Debug, Clone)]
+pub struct SkillRegistry {
+    pub(super) registry: Registry,
+}
+
+/// One enabled skill.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SkillSummary {
+    /// What to read it by.
+    pub name: String,
+    /// Its full name and version.
+    pub package: PackageId,
+    /// The digest that it is pinned by.
+    pub digest: Digest,
+    /// Whole, and not escaped.
+    pub description: String,
+    /// Its level in this generation.
+    pub trust: TrustLevel,
+    /// Whether it is kept from models.
+    pub hidden: bool,
+}
+
+/// A package that a search found.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// What to read it by.
+    pub name: String,
+    /// Its full name.
+    pub package: PackageName,
+    /// The enabled version, or else the newest.
+    pub version: Version,
+    /// What it is.
+    pub kind: Kind,
+    /// On one line, without invisible characters.
+    pub description: String,
+    /// The level of that version.
+    pub trust: TrustLevel,
+    /// Whether it is enabled.
+    pub enabled: bool,
+    /// Higher is better; comparable only within one search.
+    pub score: f64,
+}
+
+impl SkillRegistry {
+    /// Reads nothing yet.
+    pub fn new(registry: Registry) -> Self {
+        Self { registry }
+    }
+
+    /// Every enabled skill, in order of name.
+    pub fn list(&self) -> Result<Vec<SkillSummary>, SkillError> {
+        let summary = |skill: &Activation| SkillSummary {
+            name: short_name(skill).into(),
+            package: skill.id().clone(),
+            digest: *skill.digest(),
+            description: skill.description().into(),
+            trust: skill.trust(),
+            hidden: is_hidden(skill),
+        };
+        Ok(self.registry.current()?.skills()?.iter().map(summary).collect())
+    }
+
+    fn offered(&self) -> Result<Vec<Activation>, SkillError> {
+        let mut skills = self.registry.current()?.skills()?;
+        skills.retain(|skill| !is_hidden(skill));
+        Ok(skills)
+    }
+
+    /// Names and descriptions within `budget` characters, the most trusted first. No package is
+    /// opened: the descriptions come from the generation, which is authenticated.
+    pub fn preview(&self, budget: usize) -> Result<Preview, SkillError> {
+        let mut skills = self.offered()?;
+        skills.sort_by_key(|skill| std::cmp::Reverse(skill.trust()));
+        let entries: Vec<_> =
+            skills.iter().map(|skill| (short_name(skill), skill.description())).collect();
+        Ok(preview(&entries, budget))
+    }
+
+    /// The best `limit` of the skills that a model may be offered.
+    pub fn search(&self, query: &str, limit: usize) -> Result<Vec<Hit>, SkillError> {
+        check_query(query)?;
+        let skills = self.offered()?;
+        Ok(hits(&skills, skills.len(), query, limit))
+    }
+
+    /// The enabled skill called `name`. Without a namespace that is the one in `local`, or else
+    /// the only one of that name.
+    pub fn find(&self, name: &str) -> Result<Activation, SkillError> {
+        check_query(name)?;
+        let generation = self.registry.current()?;
+        let exact = name.parse().ok().map(|name| generation.find(&name)).transpose()?.flatten();
+        if let Some(skill) = exact.filter(|found| found.kind() == Kind::Skill) {
+            return Ok(skill);
+        }
+        let mut named = generation.skills()?;
+        let wanted = super::document::slug(name).filter(|_| !name.contains('/'));
+        named.retain(|skill| Some(skill.name().short()) == wanted.as_deref());
+        let name = hookwell_journal::text::excerpt(name, 200);
+        match &named[..] {
+            [skill] => Ok(skill.clone()),
+            [] => {
+                let similar =
+                    self.search(&name, SUGGESTIONS)?.into_iter().map(|hit| hit.name).collect();
+                Err(SkillError::NotFound { name, similar })
+            }
+            _ => {
+                let candidates = named.iter().map(|skill| skill.name().clone()).collect();
+                Err(SkillError::Ambiguous { name, candidates })
+            }
+        }
+    }
+
+    /// A skill's body, or one of its files, checked against the digest.
+    ///
+    /// This logs nothing and marks no session. Text that is bound for a model should come through
+    /// the host's `Session::read_skill`, which does both.
+    pub fn read(&self, name: &str, file: Option<&str>) -> Result<SkillText, SkillError> {
+        let skill = self.find(name)?;
+        SkillText::read(&self.registry.load(skill.digest())?, skill, file)
+    }
+}
+
+/// The best `limit` of all stored packages, of every kind and enabled or not. For people: a model
+/// should be given [`SkillRegistry::search`], which holds only what it may be offered.
+pub fn search_packages(
+    registry: &Registry,
+    query: &str,
+    limit: usize,
+) -> Result<Vec<Hit>, SkillError> {
+    check_query(query)?;
+    let generation = registry.current()?;
+    let mut packages = [generation.extensions().to_vec(), generation.prompts()?].concat();
+    generation.each(Kind::Skill, |skill| packages.push(skill))?;
+    let (enabled, state) = (packages.len(), &generation.state);
+    state.each_package(|name, package| {
+        if package.standing.active.is_none() {
+            let newest = Enabled::of(&package.highest, &state.stored(&name.at(&package.highest))?);
+            packages.push(Activation::judge(name, package.kind, newest, &state.trust));
+        }
+        Ok(())
+    })?;
+    Ok(hits(&packages, enabled, query, limit))
+}
+
+fn check_query(query: &str) -> Result<(), SkillError> {
+    match query.chars().nth(MAX_QUERY_CHARS) {
+        None => Ok(()),
+        Some(_) => Err(SkillError::QueryTooLong),
+    }
+}
+
+/// The first `enabled` of `packages` are enabled.
+fn hits(packages: &[Activation], enabled: usize, query: &str, limit: usize) -> Vec<Hit> {
+    let ranked = rank(query, packages.iter().map(|it| (short_name(it), it.description())));
+    let hit = |(index, score): (usize, f64)| {
+        let package = &packages[index];
+        Hit {
+            name: short_name(package).into(),
+            package: package.name().clone(),
+            version: package.id().version.clone(),
+            kind: package.kind(),
+            description: super::invisible::visible_line(package.description()).collect(),
+            trust: package.trust(),
+            enabled: index < enabled,
+            score,
+        }
+    };
+    ranked.into_iter().take(limit).map(hit).collect()
+}

@@ -1,0 +1,228 @@
+//! Stores and enables a collection as one generation, holding one skill in memory at a time.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::path::Path;
+
+use hookwell_journal::{Fault, FaultKind};
+use serde::Serialize;
+
+use super::package::read_folder;
+use super::scan::{folder_name, scan_without_bodies};
+use super::{Notice, ScannedSkill, SkillError, SkillRegistry, SkillSource};
+use crate::{
+    Batch, Change, Digest, Error, Kind, LOCAL, Manifest, PackageId, PackageName, Published,
+    SigningKey, Submission, TrustLevel,
+};
+
+/// How to import.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// Where the skills go. Default: `local`.
+    pub namespace: String,
+    /// Vouch for each with the home's key. Otherwise they are untrusted.
+    pub approve: bool,
+}
+
+impl Default for ImportOptions {
+    fn default() -> Self {
+        Self { namespace: LOCAL.into(), approve: false }
+    }
+}
+
+/// What an import did with one skill.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ImportStatus {
+    /// No version of it was enabled before.
+    Added,
+    /// It replaces another version.
+    Updated,
+    /// The same files were enabled already.
+    Unchanged,
+    /// Stored but not enabled, since an admin rolled it back, revoked it or disabled it.
+    Held,
+}
+
+impl fmt::Display for ImportStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// One skill of an import.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct ImportedSkill {
+    /// Its name, without the namespace.
+    pub name: String,
+    /// The version that holds its files.
+    pub package: PackageId,
+    /// That version's digest.
+    pub digest: Digest,
+    /// That version's level.
+    pub trust: TrustLevel,
+    /// What was done.
+    pub status: ImportStatus,
+}
+
+/// What an import did.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct ImportReport {
+    /// The generation afterwards.
+    pub generation: u64,
+    /// In order of name.
+    pub skills: Vec<ImportedSkill>,
+    /// About skills whose names were still imported.
+    pub warnings: Vec<Notice>,
+    /// One for each skill that was left out.
+    pub errors: Vec<Notice>,
+}
+
+impl SkillRegistry {
+    /// Stores and enables every skill in `sources`. Only one whose files changed gets a new
+    /// version. `progress` is told how many are done, and of how many.
+    ///
+    /// # Errors
+    /// Only if the registry cannot be changed, and then nothing is. A skill that is refused is in
+    /// the report's `errors`, and stops no other.
+    pub fn import(
+        &self,
+        sources: &[SkillSource],
+        options: &ImportOptions,
+        change: &Change,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<ImportReport, SkillError> {
+        crate::name::check_namespace(&options.namespace)?;
+        if options.namespace == crate::name::BUNDLED {
+            return Err(Error::Reserved { name: "the import".into() }.into());
+        }
+        let key = options.approve.then(|| self.registry.keys().signer(None)).transpose()?;
+        let scan = scan_without_bodies(sources);
+        let origins: Vec<_> = sources.iter().map(SkillSource::origins).collect();
+        let (warnings, errors, total) = (scan.warnings, scan.errors, scan.skills.len());
+        let mut report = ImportReport { generation: 0, skills: Vec::new(), warnings, errors };
+
+        let mut batch = self.registry.batch(change)?;
+        let mut names = HashSet::new();
+        for (done, skill) in scan.skills.into_iter().enumerate() {
+            progress(done, total);
+            let notice = |message: String| Notice { location: skill.location.clone(), message };
+            let folder = skill.file.parent().unwrap_or(Path::new("."));
+            let submission = match submission(&skill, folder, &mut names) {
+                Ok(files) => {
+                    files.namespace(&options.namespace).source(origins[skill.source](folder))
+                }
+                Err(refusal) => {
+                    report.errors.push(notice(refusal.to_string()));
+                    continue;
+                }
+            };
+            match store(&mut batch, submission.bump(), key.as_ref()) {
+                Ok((imported, warning)) => {
+                    report.skills.push(imported);
+                    report.warnings.extend(warning.map(notice));
+                }
+                Err(error) if is_the_registry_s(&error) => return Err(error.into()),
+                Err(refusal) => report.errors.push(notice(refusal.to_string())),
+            }
+        }
+        enable(&mut batch, &mut report)?;
+        let committed = batch.commit()?;
+        progress(total, total);
+        let general = |message| Notice { location: "the registry".into(), message };
+        report.warnings.extend(committed.warnings.into_iter().map(general));
+        Ok(ImportReport { generation: committed.generation, ..report })
+    }
+}
+
+/// A full disk or a damaged store is not one skill's fault, and would fail the next one too.
+fn is_the_registry_s(error: &Error) -> bool {
+    matches!(error.kind(), FaultKind::Unavailable | FaultKind::Integrity)
+}
+
+fn submission(
+    skill: &ScannedSkill,
+    folder: &Path,
+    names: &mut HashSet<String>,
+) -> Result<Submission, SkillError> {
+    let files = read_folder(&skill.file)?;
+    let manifest = files.get(Manifest::FILE).map(|bytes| Manifest::parse(bytes, Manifest::FILE));
+    let name = match manifest.transpose()? {
+        // Importing skills must never enable code.
+        Some(manifest) if manifest.kind != Kind::Skill => {
+            return Err(SkillError::OtherKind(manifest.kind));
+        }
+        Some(manifest) => manifest.name.short().to_owned(),
+        None => skill.document.name.clone(),
+    };
+    match names.replace(name) {
+        Some(name) => Err(SkillError::NameTaken(name)),
+        None => Ok(Submission::new(files, &folder_name(folder))),
+    }
+}
+
+fn store(
+    batch: &mut Batch,
+    submission: Submission,
+    key: Option<&SigningKey>,
+) -> Result<(ImportedSkill, Option<String>), Error> {
+    let Published { id, digest, mut trust, held, revoked, .. } = batch.publish(submission, None)?;
+    if let Some(key) = key.filter(|_| !revoked) {
+        batch.approve(&id, key, None)?;
+        trust = batch.state.level(&id.name, &batch.state.stored(&id)?);
+    }
+    let active = batch.find(&id.name)?;
+    let stays_off = |why: &str| {
+        Some(format!("{id} stays off, since {why}\n  to enable it: hookwell enable {id}"))
+    };
+    let (status, warning) = match active {
+        Some(active) if *active.digest() == digest => (ImportStatus::Unchanged, None),
+        _ if revoked => (ImportStatus::Held, Some(format!("{id} stays off, since it is revoked"))),
+        _ if held => (ImportStatus::Held, stays_off("it was rolled back")),
+        None if was_disabled(batch, &id.name)? => {
+            (ImportStatus::Held, stays_off("it was disabled"))
+        }
+        None => (ImportStatus::Added, None),
+        Some(active) => {
+            let (old, level) = (active.id(), active.trust());
+            let lost = format!("{id} is {trust}, and replaces {old}, which was {level}");
+            (ImportStatus::Updated, (trust < level).then_some(lost))
+        }
+    };
+    Ok((
+        ImportedSkill { name: id.name.short().into(), package: id, digest, trust, status },
+        warning,
+    ))
+}
+
+/// Whether a package with no active version was turned off, and not only lost it to a revocation.
+fn was_disabled(batch: &Batch, name: &PackageName) -> Result<bool, Error> {
+    let state = &batch.state;
+    let Some(last) = state.activation(name, state.package(name)?.depth)? else { return Ok(false) };
+    Ok(state.revocation(&state.stored(&name.at(&last))?.digest)?.is_none())
+}
+
+fn enable(batch: &mut Batch, report: &mut ImportReport) -> Result<(), Error> {
+    let moves = |skill: &&ImportedSkill| {
+        matches!(skill.status, ImportStatus::Added | ImportStatus::Updated)
+    };
+    let ids = report.skills.iter().filter(moves).map(|skill| skill.package.clone());
+    let mut refused: HashMap<_, _> = batch.enable_each(ids).into_iter().collect();
+    for skill in std::mem::take(&mut report.skills) {
+        match refused.remove(&skill.package) {
+            None => report.skills.push(skill),
+            Some(error) if is_the_registry_s(&error) => return Err(error),
+            Some(error) => {
+                report.errors.push(Notice {
+                    location: skill.package.to_string(),
+                    message: error.to_string(),
+                });
+            }
+        }
+    }
+    Ok(())
+}
