@@ -1,0 +1,184 @@
+//! The record of every use and refusal of a capability in one call, from which a replay takes the
+//! host's answers.
+
+use std::collections::VecDeque;
+
+use hookwell_journal::text::excerpt;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Powers, Refusal, World};
+use crate::sandbox::Stop;
+use crate::{FailureKind, json_text};
+
+const MAX_USES: usize = 1_000;
+/// In one call. Answers past this are not kept, and that call cannot be replayed.
+const MAX_RECORDED_BYTES: usize = 256 << 10;
+
+/// The `data` of an `extension.capability` record, but for the package.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Use {
+    pub capability: String,
+    pub target: String,
+    /// `ok`, `denied`, `not_found`, `too_large`, `invalid`, `failed`, or `unknown` if the call
+    /// ended first.
+    pub result: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// A hash of the whole request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Value>,
+}
+
+impl Use {
+    fn begun(capability: &str, target: &str) -> Self {
+        let (capability, target) = (capability.to_owned(), excerpt(target, 500));
+        Self {
+            capability,
+            target,
+            result: "unknown".into(),
+            message: None,
+            request: None,
+            answer: None,
+        }
+    }
+
+    pub(crate) fn denied(capability: &str, target: &str, why: &str) -> Self {
+        Self::begun(capability, target).ended::<()>(&Err(Refusal::Denied(why.to_owned())))
+    }
+
+    fn ended<T>(self, outcome: &Result<T, Refusal>) -> Self {
+        let (result, message) = match outcome {
+            Ok(_) => ("ok", None),
+            Err(Refusal::Denied(why)) => ("denied", Some(why)),
+            Err(Refusal::NotFound(why)) => ("not_found", Some(why)),
+            Err(Refusal::TooLarge(why)) => ("too_large", Some(why)),
+            Err(Refusal::Invalid(why)) => ("invalid", Some(why)),
+            Err(Refusal::Failed(why)) => ("failed", Some(why)),
+        };
+        Self { result: result.into(), message: message.map(|why| excerpt(why, 500)), ..self }
+    }
+
+    fn replayed<T: DeserializeOwned>(self) -> Option<Result<T, Refusal>> {
+        let why = self.message.unwrap_or_default();
+        Some(Err(match self.result.as_str() {
+            "ok" => return serde_json::from_value(self.answer?).ok().map(Ok),
+            "denied" => Refusal::Denied(why),
+            "not_found" => Refusal::NotFound(why),
+            "too_large" => Refusal::TooLarge(why),
+            "invalid" => Refusal::Invalid(why),
+            "failed" => Refusal::Failed(why),
+            _ => return None,
+        }))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub uses: Vec<Use>,
+    /// Set in a replay, when the guest asked for what the recording lacks.
+    pub unrecorded: Option<String>,
+    recorded_bytes: usize,
+}
+
+impl Powers {
+    /// Records something that has no effect outside and needs no recorded answer.
+    pub(super) fn note<T>(
+        &mut self,
+        capability: &str,
+        target: &str,
+        outcome: &Result<T, Refusal>,
+    ) -> Result<(), Stop> {
+        self.enter(Use::begun(capability, target).ended(outcome))
+    }
+
+    /// Reaches outside the sandbox by `work`, unless that is a refusal. The use is entered first,
+    /// so that it is logged even if the call ends while it runs. A replay runs nothing.
+    pub(super) async fn reach<T: Serialize + DeserializeOwned>(
+        &mut self,
+        capability: &str,
+        target: &str,
+        request: &[u8],
+        work: Result<impl Future<Output = Result<T, Refusal>>, Refusal>,
+    ) -> Result<Result<T, Refusal>, Stop> {
+        let work = match work {
+            Ok(work) => work,
+            Err(refusal) => {
+                let refused = Err(refusal);
+                return self.note(capability, target, &refused).map(|()| refused);
+            }
+        };
+        let hash = blake3::Hasher::new_derive_key(capability)
+            .update(target.as_bytes())
+            .update(request)
+            .finalize();
+        let begun = Use {
+            request: Some(format!("{:.32}", hash.to_hex())),
+            ..Use::begun(capability, target)
+        };
+        self.enter(begun.clone())?;
+        if let World::Replay { recorded, .. } = &mut self.world {
+            return answer_from(recorded, &begun).ok_or_else(|| {
+                let wanted = format!("the log has no answer to {capability} {}", begun.target);
+                Stop::new(FailureKind::Unavailable, self.ledger.unrecorded.insert(wanted))
+            });
+        }
+        let outcome = work.await;
+        let mut ended = begun.ended(&outcome);
+        if let Ok(answer) = &outcome {
+            let size = json_text::raw(answer).get().len();
+            if self.ledger.recorded_bytes + size <= MAX_RECORDED_BYTES {
+                self.ledger.recorded_bytes += size;
+                ended.answer = serde_json::to_value(answer).ok();
+            }
+        }
+        self.ledger.uses.pop();
+        self.ledger.uses.push(ended);
+        Ok(outcome)
+    }
+
+    fn enter(&mut self, entry: Use) -> Result<(), Stop> {
+        if self.ledger.uses.len() == MAX_USES {
+            return Err(Stop::output(format!(
+                "it used capabilities more than {MAX_USES} times in one call"
+            )));
+        }
+        self.ledger.uses.push(entry);
+        Ok(())
+    }
+}
+
+fn answer_from<T: DeserializeOwned>(
+    recorded: &mut VecDeque<Use>,
+    wanted: &Use,
+) -> Option<Result<T, Refusal>> {
+    let found = recorded.iter().position(|entry| entry.request == wanted.request)?;
+    recorded.remove(found)?.replayed()
+}
+
+/// Bytes in a recorded answer: text where they are text, so that people and searches can read it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Body {
+    Text(String),
+    Hex(String),
+}
+
+impl From<Vec<u8>> for Body {
+    fn from(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes)
+            .map_or_else(|error| Self::Hex(hex::encode(error.as_bytes())), Self::Text)
+    }
+}
+
+impl From<Body> for Vec<u8> {
+    fn from(body: Body) -> Self {
+        match body {
+            Body::Text(text) => text.into_bytes(),
+            Body::Hex(digits) => hex::decode(digits).unwrap_or_default(),
+        }
+    }
+}

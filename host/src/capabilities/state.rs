@@ -1,0 +1,107 @@
+//! The package's own map. A call works on a snapshot, and its changes commit only if it succeeds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::bindings::hookwell::extension::state::Host;
+use crate::json_text;
+use crate::sandbox::{Cell, Stop};
+
+/// Keys and values together.
+pub(super) const MAX_STATE_BYTES: usize = 1 << 20;
+const MAX_KEYS: usize = 10_000;
+const MAX_KEY_BYTES: usize = 1_024;
+const MAX_DEPTH: usize = 64;
+
+pub(crate) type Snapshot = Option<Arc<BTreeMap<String, Value>>>;
+
+#[derive(Default)]
+pub(crate) struct Draft {
+    before: Snapshot,
+    /// Null removes a key.
+    pub changes: BTreeMap<String, Value>,
+    /// Keys and bytes, counted at the first change.
+    size: Option<(usize, usize)>,
+}
+
+impl Draft {
+    pub(crate) fn over(before: Snapshot) -> Self {
+        Self { before, ..Self::default() }
+    }
+
+    fn stored(&self, key: &str) -> Option<&Value> {
+        self.before.as_ref()?.get(key)
+    }
+
+    fn get(&self, key: &str) -> Option<&Value> {
+        self.changes.get(key).or_else(|| self.stored(key)).filter(|value| !value.is_null())
+    }
+
+    fn put(&mut self, key: String, value: Value) -> Result<(), Stop> {
+        let weigh = |key: &str, value: &Value| key.len() + value.to_string().len();
+        let (mut keys, mut bytes) = *self.size.get_or_insert_with(|| {
+            let entries = self.before.iter().flat_map(|map| map.iter());
+            entries
+                .fold((0, 0), |(keys, bytes), (key, value)| (keys + 1, bytes + weigh(key, value)))
+        });
+        if let Some(old) = self.get(&key) {
+            (keys, bytes) = (keys - 1, bytes - weigh(&key, old));
+        }
+        if !value.is_null() {
+            (keys, bytes) = (keys + 1, bytes + weigh(&key, &value));
+        }
+        if keys > MAX_KEYS || bytes > MAX_STATE_BYTES {
+            let quota = MAX_STATE_BYTES >> 10;
+            return Err(Stop::output(format!(
+                "its state would pass its quota of {quota} KiB or {MAX_KEYS} keys"
+            )));
+        }
+        self.size = Some((keys, bytes));
+        if *self.stored(&key).unwrap_or(&Value::Null) == value {
+            self.changes.remove(&key);
+        } else {
+            self.changes.insert(key, value);
+        }
+        Ok(())
+    }
+}
+
+impl Host for Cell {
+    fn get(&mut self, key: String) -> wasmtime::Result<Option<String>> {
+        Ok(self.powers()?.state.get(&key).map(Value::to_string))
+    }
+
+    fn set(&mut self, key: String, value: String) -> wasmtime::Result<()> {
+        if key.len() > MAX_KEY_BYTES || value.len() > MAX_STATE_BYTES {
+            let quota = MAX_STATE_BYTES >> 10;
+            let message = format!(
+                "a state key is at most {MAX_KEY_BYTES} bytes, and its quota is {quota} KiB"
+            );
+            return Err(Stop::output(message).into());
+        }
+        let malformed =
+            |error| Stop::output(format!("the state value for {key:?} is not JSON: {error}"));
+        let parsed = serde_json::from_str(&value).map_err(malformed)?;
+        if json_text::nests_deeper(&value, MAX_DEPTH) {
+            return Err(
+                Stop::output(format!("a state value nests at most {MAX_DEPTH} deep")).into()
+            );
+        }
+        Ok(self.powers()?.state.put(key, parsed)?)
+    }
+
+    fn remove(&mut self, key: String) -> wasmtime::Result<()> {
+        Ok(self.powers()?.state.put(key, Value::Null)?)
+    }
+
+    fn keys(&mut self) -> wasmtime::Result<Vec<String>> {
+        let state = &self.powers()?.state;
+        let known = state.before.iter().flat_map(|map| map.keys()).chain(state.changes.keys());
+        let mut keys: Vec<_> = known.filter(|key| state.get(key).is_some()).cloned().collect();
+        keys.sort();
+        keys.dedup();
+        Ok(keys)
+    }
+}

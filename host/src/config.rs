@@ -1,0 +1,170 @@
+//! The home's `config.toml`. Every key has a default, and the file may be absent.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use hookwell_journal::text;
+use hookwell_registry::ToolClass;
+use hookwell_session::Durability;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Limits, Result};
+
+const FORMAT: u32 = 1;
+const MAX_BYTES: u64 = 1 << 20;
+/// A year: any wait longer than this is a slip, and would overflow a clock.
+const MAX_SECONDS: u64 = 365 * 24 * 3600;
+
+/// What `init` writes.
+pub(crate) const TEMPLATE: &str = "format = 1\n";
+
+/// The admin's settings for a host.
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    format: u32,
+    #[serde(deserialize_with = "durability")]
+    pub(crate) durability: Durability,
+    dispatch_timeout_ms: u64,
+    question_timeout_s: u64,
+    pub(crate) stop_denials: u64,
+    pub(crate) quarantine: Quarantine,
+    ceiling: hookwell_registry::Limits,
+    pub(crate) tool_classes: BTreeMap<String, ToolClass>,
+    pub(crate) storage: Storage,
+    compaction: Option<toml::Spanned<toml::Table>>,
+    model: Option<toml::Spanned<toml::Table>>,
+    #[serde(skip)]
+    origin: (PathBuf, String),
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Quarantine {
+    /// In a row, in one session.
+    pub failures: u64,
+    pub seconds: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Storage {
+    pub url: Option<String>,
+}
+
+impl Default for Quarantine {
+    fn default() -> Self {
+        Self { failures: 10, seconds: 300 }
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            durability: Durability::Os,
+            dispatch_timeout_ms: 25_000,
+            question_timeout_s: 300,
+            stop_denials: 3,
+            quarantine: Quarantine::default(),
+            ceiling: hookwell_registry::Limits::default(),
+            tool_classes: BTreeMap::new(),
+            storage: Storage::default(),
+            compaction: None,
+            model: None,
+            origin: Default::default(),
+        }
+    }
+}
+
+fn durability<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Durability, D::Error> {
+    match String::deserialize(from)?.to_lowercase().as_str() {
+        "sync" => Ok(Durability::Sync),
+        "os" => Ok(Durability::Os),
+        _ => Err(serde::de::Error::custom("durability is \"os\" or \"sync\"")),
+    }
+}
+
+impl Config {
+    pub(crate) fn path(home: &Path) -> PathBuf {
+        home.join("config.toml")
+    }
+
+    pub(crate) fn load(home: &Path) -> Result<Self> {
+        let path = Self::path(home);
+        let mut bytes = Vec::new();
+        match fs::File::open(&path).and_then(|file| {
+            io::Read::read_to_end(&mut io::Read::take(file, MAX_BYTES + 1), &mut bytes)
+        }) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
+            Err(error) => Err(Error::io("read", &path)(error)),
+            Ok(_) => Self::parse(&bytes, path),
+        }
+    }
+
+    fn parse(bytes: &[u8], path: PathBuf) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: Option<u32>,
+        }
+        let wrong = |line, problem: String| Error::Config { path: path.clone(), line, problem };
+        if bytes.len() as u64 > MAX_BYTES {
+            return Err(wrong(1, "the file is over 1 MiB".into()));
+        }
+        let text = text::decode(bytes).map_err(|error| wrong(error.line, error.to_string()))?;
+        // Only the parser's message: its excerpt of the line could hold the database's password.
+        let refused = |error: toml::de::Error| {
+            wrong(line_at(&text, error.span().unwrap_or_default().start), error.message().into())
+        };
+        if let Some(format @ (0 | 2..)) =
+            toml::from_str::<Versioned>(&text).map_err(refused)?.format
+        {
+            return Err(wrong(
+                1,
+                format!("this release reads format {FORMAT}, not {format}\n  upgrade Hookwell"),
+            ));
+        }
+        let mut config: Self = toml::from_str(&text).map_err(refused)?;
+        config.tool_classes = config
+            .tool_classes
+            .into_iter()
+            .map(|(name, class)| (name.to_lowercase(), class))
+            .collect();
+        config.origin = (path, text.into_owned());
+        Ok(config)
+    }
+
+    /// The table `[compaction]` or `[model]`, which the module that uses it defines.
+    pub(crate) fn section<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
+        let table = if name == "model" { &self.model } else { &self.compaction };
+        let Some(table) = table else { return Ok(T::default()) };
+        table.get_ref().clone().try_into().map_err(|error: toml::de::Error| Error::Config {
+            path: self.origin.0.clone(),
+            line: line_at(&self.origin.1, table.span().start),
+            problem: format!("under [{name}]: {}", error.to_string().trim_end().replace('\n', " ")),
+        })
+    }
+
+    /// How long a whole dispatch may take, its wait for the session's lock included.
+    pub fn dispatch_timeout(&self) -> Duration {
+        Duration::from_millis(self.dispatch_timeout_ms.min(MAX_SECONDS * 1_000))
+    }
+
+    /// How long a question stays open.
+    pub fn question_timeout(&self) -> Duration {
+        Duration::from_secs(self.question_timeout_s.min(MAX_SECONDS))
+    }
+
+    /// The most that a manifest may ask for.
+    pub fn ceiling(&self) -> Limits {
+        let ceiling = Limits::CEILING.with(&self.ceiling);
+        Limits { timeout_ms: ceiling.timeout_ms.min(MAX_SECONDS * 1_000), ..ceiling }
+    }
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+}

@@ -1,0 +1,119 @@
+//! The session's folded state, with the changes and records of one commit laid over it.
+
+use std::sync::Arc;
+
+use hookwell_session::{Annotation, Changes, Draft, State};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::capabilities::Snapshot;
+use crate::json_text;
+
+/// One fold, and what this commit changes in it.
+pub(crate) struct Overlay<'a> {
+    folded: &'a State,
+    changes: Changes,
+}
+
+impl<'a> Overlay<'a> {
+    fn new(folded: &'a State) -> Self {
+        Self { folded, changes: Changes::default() }
+    }
+
+    pub(crate) fn value(&self, namespace: &str, key: &str) -> Option<&Value> {
+        let changed = self.changes.get(namespace, key);
+        changed.or_else(|| self.folded.get(namespace, key)).filter(|value| !value.is_null())
+    }
+
+    pub(crate) fn get<T: DeserializeOwned>(&self, namespace: &str, key: &str) -> Option<T> {
+        T::deserialize(self.value(namespace, key)?).ok()
+    }
+
+    pub(crate) fn snapshot(&self, namespace: &str) -> Snapshot {
+        let folded = self.folded.namespace(namespace);
+        let Some(changes) = self.changes.namespace(namespace) else { return folded };
+        let mut merged = folded.map(Arc::unwrap_or_clone).unwrap_or_default();
+        merged.extend(changes.clone());
+        merged.retain(|_, value| !value.is_null());
+        Some(Arc::new(merged))
+    }
+
+    /// The namespace's entries, by key.
+    pub(crate) fn entries<T: DeserializeOwned>(&self, namespace: &str) -> Vec<(String, T)> {
+        let entry =
+            |(key, value): (&String, &Value)| Some((key.clone(), T::deserialize(value).ok()?));
+        self.snapshot(namespace).iter().flat_map(|map| map.iter()).filter_map(entry).collect()
+    }
+
+    pub(crate) fn set(&mut self, namespace: &str, key: &str, value: impl Serialize) {
+        let value = serde_json::to_value(value).unwrap_or_default();
+        if *self.value(namespace, key).unwrap_or(&Value::Null) != value {
+            self.changes.set(namespace, key, value);
+        }
+    }
+
+    pub(crate) fn remove(&mut self, namespace: &str, key: &str) {
+        self.set(namespace, key, Value::Null);
+    }
+}
+
+/// One commit in the making: a first record, which carries every change, and those that follow it.
+///
+/// The host's own namespaces start with `host.`; a package's has a `/`, so they never meet.
+pub(crate) struct Books<'a> {
+    /// Of the first record.
+    pub seq: u64,
+    pub time: Timestamp,
+    /// Follows the branch.
+    pub state: Overlay<'a>,
+    /// Holds for the whole session.
+    pub shared: Overlay<'a>,
+    pub calls: Vec<hookwell_session::Call>,
+    followers: Vec<(&'static str, Box<serde_json::value::RawValue>)>,
+}
+
+impl<'a> Books<'a> {
+    pub(crate) fn new(seq: u64, time: Timestamp, state: &'a State, shared: &'a State) -> Self {
+        Self {
+            seq,
+            time,
+            state: Overlay::new(state),
+            shared: Overlay::new(shared),
+            calls: Vec::new(),
+            followers: Vec::new(),
+        }
+    }
+
+    pub(crate) fn follow(&mut self, kind: &'static str, data: &impl Serialize) {
+        self.followers.push((kind, json_text::raw(data)));
+    }
+
+    /// Whether there is anything to commit besides the cost of the calls.
+    pub(crate) fn is_blank(&self) -> bool {
+        self.followers.is_empty() && self.state.changes.is_empty() && self.shared.changes.is_empty()
+    }
+
+    /// Those to the branch's state, and those to the session's.
+    pub(crate) fn into_changes(self) -> (Changes, Changes) {
+        (self.state.changes, self.shared.changes)
+    }
+
+    /// The drafts of the commit. The followers' cause is the first record's, or else that record.
+    pub(crate) fn close(self, first: Draft, mut annotation: Annotation) -> Vec<Draft> {
+        let cause = annotation.cause.unwrap_or(self.seq);
+        let chain = annotation.extra.get(crate::observers::CHAIN_END).cloned();
+        (annotation.state, annotation.shared) = (self.state.changes, self.shared.changes);
+        annotation.calls = self.calls;
+        let followers = self.followers.into_iter().map(|(kind, data)| {
+            let mut annotation = Annotation::default();
+            annotation.cause = Some(cause);
+            annotation
+                .extra
+                .extend(chain.clone().map(|end| (crate::observers::CHAIN_END.to_owned(), end)));
+            Draft::new(kind, data).with(annotation)
+        });
+        std::iter::once(first.with(annotation)).chain(followers).collect()
+    }
+}

@@ -1,0 +1,96 @@
+//! Notices and injections on their way to an outcome that can carry them. They wait in the
+//! branch's state, so each arrives once, also across a restart.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Books;
+use crate::plan::{Extension, Plan};
+use crate::{Event, Notice, Outcome, Severity};
+
+const NAMESPACE: &str = "host.mail";
+/// Past this the oldest is dropped undelivered; it is still in the log.
+const MAX_WAITING: usize = 256;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Letter {
+    Notice(Notice),
+    Inject { extension: String, text: String },
+}
+
+impl Letter {
+    /// Logs a notice, which is still to be posted or delivered.
+    pub(crate) fn notice(
+        books: &mut Books,
+        from: &Extension,
+        text: String,
+        severity: Severity,
+    ) -> Self {
+        let data = json!({"extension": from.id, "digest": from.digest, "text": text, "severity": severity});
+        books.follow("extension.notice", &data);
+        Self::Notice(Notice { extension: from.id.clone(), text, severity })
+    }
+
+    /// Logs an injection, which is still to be posted or delivered.
+    pub(crate) fn inject(books: &mut Books, from: &Extension, text: String) -> Self {
+        books.follow(
+            "extension.inject",
+            &json!({"extension": from.id, "digest": from.digest, "text": text}),
+        );
+        Self::Inject { extension: from.id.clone(), text }
+    }
+
+    fn fits(&self, event: &Event) -> bool {
+        match self {
+            Self::Notice(_) => event.carries_notices,
+            Self::Inject { .. } => event.carries_injections,
+        }
+    }
+
+    fn hand_to(self, outcome: &mut Outcome) {
+        match self {
+            Self::Notice(notice) => outcome.notices.push(notice),
+            Self::Inject { text, .. } => outcome.inject.push(text),
+        }
+    }
+}
+
+pub(crate) fn post(books: &mut Books, letters: Vec<Letter>) {
+    if letters.is_empty() {
+        return;
+    }
+    for (index, letter) in letters.iter().enumerate() {
+        books.state.set(NAMESPACE, &format!("{:016}.{index:04}", books.seq), letter);
+    }
+    let waiting = books.state.snapshot(NAMESPACE).unwrap_or_default();
+    for key in waiting.keys().rev().skip(MAX_WAITING) {
+        books.state.remove(NAMESPACE, key);
+    }
+}
+
+/// Puts what was waiting into the outcome, then the gates' own letters. What it cannot carry waits.
+pub(super) fn deliver(
+    books: &mut Books,
+    plan: &Plan,
+    event: &Event,
+    fresh: Vec<Letter>,
+    outcome: &mut Outcome,
+) {
+    let denied = outcome.decision == hookwell_session::Decision::Deny;
+    for (key, letter) in books.state.entries::<Letter>(NAMESPACE) {
+        match &letter {
+            // A version that was rolled back or revoked has no more to say to the model.
+            Letter::Inject { extension, .. } if !plan.runs(extension) => {}
+            Letter::Inject { .. } if denied => continue,
+            _ if letter.fits(event) => letter.hand_to(outcome),
+            _ => continue,
+        }
+        books.state.remove(NAMESPACE, &key);
+    }
+    let is_last = event.kind == "session.end";
+    let (now, later): (Vec<_>, _) =
+        fresh.into_iter().partition(|letter| is_last || letter.fits(event));
+    now.into_iter().for_each(|letter| letter.hand_to(outcome));
+    post(books, later);
+}

@@ -1,0 +1,121 @@
+//! From an event to its outcome, under the session's lock and in one commit.
+
+pub(crate) mod actions;
+mod books;
+mod detached;
+pub(crate) mod gates;
+mod invocation;
+pub(crate) mod mailbox;
+mod quarantine;
+pub(crate) mod taint;
+
+use std::time::Instant;
+
+use hookwell_session::{Annotation, At, Decision, Draft};
+use jiff::{SignedDuration, Timestamp};
+
+pub(crate) use books::Books;
+pub(crate) use detached::Detached;
+pub(crate) use invocation::{Invocation, Scene, Ticket};
+
+use crate::{Error, Event, Outcome, Result, Session, background, observers, questions};
+
+const SESSION: &str = "host.session";
+
+impl Session {
+    /// Runs the gates on `event`, logs it with all that came of it, and gives the outcome.
+    ///
+    /// It blocks for at most the config's `dispatch_timeout_ms`. A guest's failure is part of the
+    /// outcome. An error means that nothing was logged, and is never an `allow`.
+    pub fn dispatch(&self, event: Event) -> Result<Outcome> {
+        let host = self.host();
+        let _span =
+            tracing::info_span!("dispatch", session = ?self.id().as_str(), event = %event.kind)
+                .entered();
+        let latest = Instant::now() + host.config().dispatch_timeout();
+        let event = host.redacted(event)?;
+        let mut writer = self.lock()?;
+        let plan = host.plan()?;
+        let time = event.time.unwrap_or_else(Timestamp::now);
+        let mut books = Books::new(writer.next_seq(), time, writer.state(), writer.shared());
+        note_working_folder(&mut books, &event);
+        observers::keep_cursors(&mut books, &plan);
+        questions::close_overtaken(&mut books, Some(&event));
+
+        let class = host.class_of(&plan, &event);
+        let cwd = event.subject.cwd.as_deref();
+        let scene =
+            Scene { log: self.log(), seq: books.seq, time, before: Some(At::Current), class, cwd };
+        let gates::Judgement { mut outcome, words, letters, .. } =
+            gates::judge(host, &plan, &event, &scene, &mut books, latest, None);
+        mailbox::deliver(&mut books, &plan, &event, letters, &mut outcome);
+        if outcome.decision == Decision::Ask {
+            let lasts = host.config().question_timeout().as_secs();
+            outcome.question = Some(questions::ask(
+                &mut books,
+                &event,
+                &outcome,
+                words.unwrap_or_default(),
+                lasts,
+            ));
+        }
+
+        let Event { kind, data, extra, time, .. } = event;
+        let mut annotation = annotate(&outcome);
+        annotation.extra.extend(
+            extra
+                .and_then(|extra| serde_json::from_str(extra.get()).ok())
+                .map(|extra| ("fields".to_owned(), extra)),
+        );
+        let draft = Draft::new(&kind, data);
+        let drafts =
+            books.close(if let Some(time) = time { draft.at(time) } else { draft }, annotation);
+        let records = writer.commit(drafts)?;
+        drop(writer);
+
+        self.wake_observers(&plan, &records);
+        if let Some(question) = &outcome.question {
+            self.expire_in_time(question);
+        }
+        crate::compaction::after_dispatch(self, &kind, &outcome);
+        Ok(outcome)
+    }
+
+    /// [`dispatch`](Self::dispatch) on one of the host's threads. It works under any executor. If
+    /// the future is dropped, the event is still judged and logged.
+    pub async fn dispatch_async(&self, event: Event) -> Result<Outcome> {
+        let session = self.clone();
+        let task = background::runtime()
+            .map_err(Error::Thread)?
+            .spawn_blocking(move || session.dispatch(event));
+        task.await.map_err(|error| Error::Thread(error.into()))?
+    }
+}
+
+fn annotate(outcome: &Outcome) -> Annotation {
+    let mut annotation = Annotation::default();
+    (annotation.decision, annotation.generation) =
+        (Some(outcome.decision), Some(outcome.generation));
+    (annotation.reason, annotation.by) = (outcome.reason.clone(), outcome.by.clone());
+    (annotation.data, annotation.inject) = (outcome.data.clone(), outcome.inject.clone());
+    annotation
+}
+
+/// Relative grants hang on this folder, so it does not follow the agent's `cd`.
+pub(crate) fn note_working_folder(books: &mut Books, event: &Event) {
+    if let Some(cwd) = &event.subject.cwd
+        && (event.kind == "session.start" || working_folder(books).is_none())
+    {
+        books.state.set(SESSION, "cwd", cwd);
+    }
+}
+
+fn working_folder(books: &Books) -> Option<String> {
+    books.state.get(SESSION, "cwd")
+}
+
+/// `seconds` after `time`, or the end of time.
+pub(crate) fn later(time: Timestamp, seconds: u64) -> Timestamp {
+    time.checked_add(SignedDuration::from_secs(seconds.try_into().unwrap_or(i64::MAX)))
+        .unwrap_or(Timestamp::MAX)
+}

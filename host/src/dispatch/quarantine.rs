@@ -1,0 +1,62 @@
+//! Stops calling a digest that keeps failing.
+//!
+//! The count is the session's own. One for the whole host would let a single session's inputs
+//! switch a guard off, or on to `deny`, for every tenant.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Books;
+use crate::FailureKind;
+use crate::config::Quarantine;
+use crate::plan::Extension;
+use crate::sandbox::Stop;
+
+const NAMESPACE: &str = "host.failing";
+
+#[derive(Default, Serialize, Deserialize)]
+struct Streak {
+    failures: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    until: Option<Timestamp>,
+}
+
+pub(super) fn check(books: &Books, extension: &Extension) -> Result<(), Stop> {
+    match books.shared.get(NAMESPACE, &extension.digest) {
+        Some(Streak { failures, until: Some(until) }) if books.time < until => Err(Stop::new(
+            FailureKind::Quarantined,
+            format!("it failed {failures} times in a row, and rests until {until:.0}"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// After a rest it gets one call; if that fails too, it rests again.
+pub(super) fn count(
+    books: &mut Books,
+    extension: &Extension,
+    failure: Option<FailureKind>,
+    rule: &Quarantine,
+) {
+    match failure {
+        None => books.shared.remove(NAMESPACE, &extension.digest),
+        // These say nothing about the guest's code.
+        Some(FailureKind::Quarantined | FailureKind::Unavailable | FailureKind::Cancelled) => {}
+        Some(_) => {
+            let failures = books
+                .shared
+                .get::<Streak>(NAMESPACE, &extension.digest)
+                .unwrap_or_default()
+                .failures
+                + 1;
+            let rests = rule.failures > 0 && failures >= rule.failures;
+            let until = rests.then(|| super::later(books.time, rule.seconds));
+            books.shared.set(NAMESPACE, &extension.digest, Streak { failures, until });
+            if rests {
+                let data = json!({"extension": extension.id, "digest": extension.digest, "failures": failures, "until": until});
+                books.follow("extension.quarantined", &data);
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The live plane.
+
+pub(crate) type Slot = ();

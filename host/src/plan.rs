@@ -1,0 +1,154 @@
+//! A generation of the registry, laid out for dispatch. A dispatch keeps the plan that it began
+//! with, so a swap never changes a call in flight.
+
+use std::sync::Arc;
+
+use hookwell_registry::{
+    Activation, Capability, Digest, OnFailure, Role, ToolClass, ToolSpec, TrustLevel,
+    VerifiedPackage,
+};
+use serde_json::value::RawValue;
+
+use crate::native::NativeHook;
+use crate::sandbox::Loading;
+use crate::{Limits, json_text};
+
+pub(crate) struct Plan {
+    pub generation: u64,
+    /// Highest priority first, then by name.
+    pub extensions: Vec<Arc<Extension>>,
+}
+
+/// An enabled package or a native hook.
+pub(crate) struct Extension {
+    /// `namespace/name@version`.
+    pub id: String,
+    pub name: String,
+    pub digest: String,
+    /// Holds the manifest's `state_version`, so a rollback never hands new state to old code.
+    pub state_namespace: String,
+    pub trust: TrustLevel,
+    pub grant: Vec<Capability>,
+    pub priority: i64,
+    pub hooks: Vec<Hook>,
+    pub tools: Vec<ToolSpec>,
+    pub limits: Limits,
+    pub settings: Box<RawValue>,
+    pub is_revoked: bool,
+    pub body: Body,
+}
+
+pub(crate) enum Body {
+    Stored(Digest, Arc<Loading>),
+    /// In hand already, and perhaps in no registry.
+    Given(VerifiedPackage, Arc<Loading>),
+    Native(NativeHook),
+}
+
+#[derive(Clone)]
+pub(crate) struct Hook {
+    pub events: Vec<String>,
+    pub role: Role,
+    pub on_failure: OnFailure,
+    pub classes: Vec<ToolClass>,
+    pub cooldown_s: u64,
+}
+
+impl Hook {
+    fn covers(&self, kind: &str, class: Option<ToolClass>) -> bool {
+        let fits = |pattern: &String| {
+            pattern.strip_suffix('*').map_or(pattern == kind, |start| kind.starts_with(start))
+        };
+        self.events.iter().any(fits)
+            && class.is_none_or(|class| self.classes.is_empty() || self.classes.contains(&class))
+    }
+}
+
+impl Extension {
+    pub(crate) fn new(activation: &Activation, ceiling: Limits, body: Body) -> Self {
+        let name = activation.id().name.to_string();
+        let hook = |spec: &hookwell_registry::HookSpec| Hook {
+            events: spec.events.clone(),
+            role: spec.role,
+            on_failure: spec.on_failure,
+            classes: spec.classes.clone(),
+            cooldown_s: spec.cooldown_s.unwrap_or(0),
+        };
+        Self {
+            id: activation.id().to_string(),
+            digest: activation.digest().to_string(),
+            state_namespace: format!("{name}#{}", activation.state_version()),
+            name,
+            trust: activation.trust(),
+            grant: activation.grant().iter().cloned().collect(),
+            priority: activation.priority().into(),
+            hooks: activation.hooks().iter().map(hook).collect(),
+            tools: activation.tools().to_vec(),
+            limits: Limits::granted(activation.limits(), ceiling),
+            settings: json_text::raw(activation.settings()),
+            is_revoked: activation.is_revoked(),
+            body,
+        }
+    }
+
+    pub(crate) fn stored(activation: &Activation, ceiling: Limits, earlier: Option<&Plan>) -> Self {
+        let digest = *activation.digest();
+        let loaded = earlier.into_iter().flat_map(|plan| &plan.extensions).find_map(|extension| {
+            match &extension.body {
+                Body::Stored(known, loading) if *known == digest => Some(loading.clone()),
+                _ => None,
+            }
+        });
+        Self::new(activation, ceiling, Body::Stored(digest, loaded.unwrap_or_default()))
+    }
+
+    /// Its hook for this event in `role`. Of several, the one that is strictest on failure.
+    pub(crate) fn hook(&self, role: Role, kind: &str, class: Option<ToolClass>) -> Option<&Hook> {
+        self.hooks
+            .iter()
+            .filter(|hook| hook.role == role && hook.covers(kind, class))
+            .max_by_key(|hook| hook.on_failure)
+    }
+
+    pub(crate) fn observes(&self) -> bool {
+        !self.is_revoked && self.hooks.iter().any(|hook| hook.role == Role::Observe)
+    }
+
+    pub(crate) fn is_untrusted(&self) -> bool {
+        self.trust == TrustLevel::Untrusted
+    }
+}
+
+impl Plan {
+    pub(crate) fn new(generation: u64, mut extensions: Vec<Arc<Extension>>) -> Self {
+        extensions.sort_by(|a, b| (b.priority, &a.name).cmp(&(a.priority, &b.name)));
+        Self { generation, extensions }
+    }
+
+    /// The gates on an event in the order in which they run: those that modify, then those that decide.
+    pub(crate) fn gates<'a>(
+        &'a self,
+        kind: &'a str,
+        class: Option<ToolClass>,
+    ) -> impl Iterator<Item = (&'a Arc<Extension>, &'a Hook)> {
+        [Role::Modify, Role::Decide].into_iter().flat_map(move |role| {
+            self.extensions
+                .iter()
+                .filter_map(move |extension| Some((extension, extension.hook(role, kind, class)?)))
+        })
+    }
+
+    pub(crate) fn observers(&self) -> impl Iterator<Item = &Arc<Extension>> {
+        self.extensions.iter().filter(|extension| extension.observes())
+    }
+
+    pub(crate) fn tools(&self) -> impl Iterator<Item = (&Arc<Extension>, &ToolSpec)> {
+        let live = self.extensions.iter().filter(|extension| !extension.is_revoked);
+        live.flat_map(|extension| extension.tools.iter().map(move |tool| (extension, tool)))
+    }
+
+    /// Whether this very version is still enabled.
+    pub(crate) fn runs(&self, id: &str) -> bool {
+        self.extensions.iter().any(|extension| extension.id == id && !extension.is_revoked)
+    }
+}

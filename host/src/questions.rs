@@ -1,0 +1,182 @@
+//! An `ask` is a question with an id and an expiry. Open ones are part of the session's state, so
+//! any process can answer them, and every one ends in a record.
+
+use std::time::Duration;
+
+use hookwell_session::{Annotation, Draft, State};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::dispatch::{Books, later};
+use crate::{Cancel, Error, Event, Outcome, Question, Result, Session, background, json_text};
+
+const OPEN: &str = "host.questions";
+/// Past this the oldest expires early.
+const MAX_OPEN: usize = 256;
+const POLL: Duration = Duration::from_millis(25);
+
+pub(crate) fn ask(
+    books: &mut Books,
+    event: &Event,
+    outcome: &Outcome,
+    reason: String,
+    lasts_s: u64,
+) -> Question {
+    let open = open(books);
+    if let Some(oldest) = open.first().filter(|_| open.len() >= MAX_OPEN) {
+        expire(books, oldest);
+    }
+    let question = Question {
+        id: format!("q{}", books.seq),
+        seq: books.seq,
+        tool: event.subject.tool.clone(),
+        call_id: event.subject.call_id.clone(),
+        reason,
+        by: outcome.by.clone().unwrap_or_default(),
+        expires_at: later(Timestamp::now(), lasts_s),
+    };
+    books.shared.set(OPEN, &question.id, &question);
+    books.follow("approval.asked", &question);
+    question
+}
+
+/// Closes the questions whose time is up, and the one about a call that the runtime reports as run.
+pub(crate) fn close_overtaken(books: &mut Books, event: Option<&Event>) {
+    let finished = event
+        .filter(|event| event.kind == "tool.after")
+        .and_then(|event| event.subject.call_id.as_ref());
+    for question in open(books) {
+        if finished.is_some() && question.call_id.as_ref() == finished {
+            books.shared.remove(OPEN, &question.id);
+            // The runtime asked in its own way, and an error result does not say what it was told.
+            let ran = event.is_some_and(|event| !reports_error(event));
+            books.follow(
+                "approval.answered",
+                &json!({"id": question.id, "allow": ran.then_some(true), "who": "runtime"}),
+            );
+        } else if question.expires_at <= Timestamp::now() {
+            expire(books, &question);
+        }
+    }
+}
+
+fn reports_error(event: &Event) -> bool {
+    #[derive(Deserialize)]
+    struct Finished {
+        is_error: Option<bool>,
+    }
+    !matches!(serde_json::from_str(event.data.get()), Ok(Finished { is_error: None | Some(false) }))
+}
+
+fn expire(books: &mut Books, question: &Question) {
+    books.shared.remove(OPEN, &question.id);
+    books.follow("approval.expired", &json!({"id": question.id}));
+}
+
+/// Oldest first.
+fn open(books: &Books) -> Vec<Question> {
+    let mut open: Vec<Question> =
+        books.shared.entries(OPEN).into_iter().map(|(_, question)| question).collect();
+    open.sort_by_key(|question| question.seq);
+    open
+}
+
+impl Session {
+    /// The questions that can still be answered, oldest first. It writes nothing.
+    pub fn questions(&self) -> Result<Vec<Question>> {
+        let now = Timestamp::now();
+        Ok(self
+            .open_questions()?
+            .into_iter()
+            .filter(|question| now < question.expires_at)
+            .collect())
+    }
+
+    /// Logs a person's answer, and gives that record's `seq`. The first answer stands.
+    pub fn answer(&self, id: &str, allow: bool, who: &str) -> Result<u64> {
+        self.expire_questions()?;
+        self.close_question(id, "approval.answered", json!({"id": id, "allow": allow, "who": who}))?
+            .ok_or_else(|| Error::NoQuestion(id.to_owned()))
+    }
+
+    /// Blocks until the question is answered, by this process or another. `None` if it expired
+    /// first, or the wait was cancelled.
+    pub fn wait_for_answer(&self, id: &str, cancel: &Cancel) -> Result<Option<bool>> {
+        #[derive(Deserialize)]
+        struct Closing {
+            id: String,
+            allow: Option<bool>,
+        }
+        let unknown = || Error::NoQuestion(id.to_owned());
+        let mut after: u64 =
+            id.strip_prefix('q').and_then(|seq| seq.parse().ok()).ok_or_else(unknown)?;
+        loop {
+            // Looked at before the log: if it is closed by now, the log says how.
+            let question = self.open_questions()?.into_iter().find(|question| question.id == id);
+            for record in self.log().records(Some(after))? {
+                let record = record?;
+                after = record.seq;
+                if matches!(record.kind.as_str(), "approval.answered" | "approval.expired")
+                    && let Ok(closing) = record.parse_data::<Closing>()
+                    && closing.id == id
+                {
+                    return Ok(closing.allow);
+                }
+            }
+            if question.ok_or_else(unknown)?.expires_at <= Timestamp::now() {
+                self.expire_questions()?;
+            } else if cancel.is_cancelled() {
+                return Ok(None);
+            } else {
+                std::thread::sleep(POLL);
+            }
+        }
+    }
+
+    /// Logs that the overdue questions got no answer. Every dispatch does so too.
+    pub fn expire_questions(&self) -> Result<()> {
+        let now = Timestamp::now();
+        for question in self.open_questions()?.iter().filter(|question| question.expires_at <= now)
+        {
+            self.withdraw_question(&question.id)?;
+        }
+        Ok(())
+    }
+
+    /// Logs that the question will get no answer.
+    pub(crate) fn withdraw_question(&self, id: &str) -> Result<()> {
+        self.close_question(id, "approval.expired", json!({"id": id})).map(drop)
+    }
+
+    /// So that the lack of an answer is logged although no event follows.
+    pub(crate) fn expire_in_time(&self, question: &Question) {
+        let runtime = (!self.host().is_one_shot()).then(background::runtime);
+        let Some(Ok(runtime)) = runtime else { return };
+        let (session, id) = (self.downgrade(), question.id.clone());
+        let wait = Duration::try_from(question.expires_at.duration_since(Timestamp::now()))
+            .unwrap_or_default();
+        runtime.spawn(async move {
+            tokio::time::sleep(wait).await;
+            // A failure here loses nothing: the next dispatch finds it overdue.
+            tokio::task::spawn_blocking(move || {
+                session.upgrade().map(|session| session.withdraw_question(&id))
+            });
+        });
+    }
+
+    /// Overdue ones too. It takes no lock, so it never waits behind a gate.
+    fn open_questions(&self) -> Result<Vec<Question>> {
+        Ok(open(&Books::new(0, Timestamp::now(), &State::default(), &self.log().shared_state()?)))
+    }
+
+    fn close_question(&self, id: &str, kind: &str, data: serde_json::Value) -> Result<Option<u64>> {
+        self.write_books(|books| {
+            let question = books.shared.get::<Question>(OPEN, id)?;
+            books.shared.remove(OPEN, id);
+            let mut annotation = Annotation::default();
+            annotation.cause = Some(question.seq);
+            Some((Draft::new(kind, json_text::raw(&data)), annotation))
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! Compiled guests on disk. They are native code, so each carries a MAC under the home's own key.
+//!
+//! A file is the compiled component followed by 32 bytes: the keyed BLAKE3 of the format, the
+//! engine's settings, the component's hash and that code. Good code under another component's name
+//! therefore fails too.
+
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{fs, io};
+
+use hookwell_journal::platform;
+use hookwell_registry::Digest;
+use wasmtime::Engine;
+use wasmtime::component::Component;
+
+use crate::{Error, Result};
+
+const FORMAT: &[u8] = b"hookwell compiled guest 1";
+const KEY_FILE: &str = "cache-key";
+
+pub(super) struct Cache {
+    folder: PathBuf,
+    key_path: PathBuf,
+    key: OnceLock<[u8; 32]>,
+}
+
+pub(super) enum Lookup {
+    Hit(Component),
+    Miss,
+    Damaged(PathBuf),
+}
+
+impl Cache {
+    pub(super) fn new(home: &Path, folder: PathBuf) -> Self {
+        Self { folder, key_path: home.join(KEY_FILE), key: OnceLock::new() }
+    }
+
+    pub(super) fn get(&self, engine: &Engine, digest: &Digest) -> Result<Lookup> {
+        let (path, mut mac) = self.entry(engine, digest)?;
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Lookup::Miss),
+            read => read.map_err(Error::io("read", &path))?,
+        };
+        let authentic = bytes
+            .split_last_chunk::<32>()
+            .filter(|(code, tag)| mac.update(code).finalize() == **tag);
+        let Some((code, _)) = authentic else { return Ok(Lookup::Damaged(path)) };
+        // SAFETY: the MAC shows that `put` wrote these very bytes, which are now in our own memory.
+        #[allow(unsafe_code)]
+        let component = unsafe { Component::deserialize(engine, code) };
+        Ok(component.map_or(Lookup::Miss, Lookup::Hit))
+    }
+
+    pub(super) fn put(&self, engine: &Engine, digest: &Digest, mut code: Vec<u8>) -> Result<()> {
+        let (path, mut mac) = self.entry(engine, digest)?;
+        code.extend(mac.update(&code).finalize().as_bytes());
+        platform::replace_private(&path, &code).map_err(Error::io("write", &path))
+    }
+
+    /// The entry's path, and its MAC up to the code.
+    fn entry(&self, engine: &Engine, digest: &Digest) -> Result<(PathBuf, blake3::Hasher)> {
+        let mut mac = Absorb(blake3::Hasher::new_keyed(self.key()?));
+        mac.write(FORMAT);
+        engine.precompile_compatibility_hash().hash(&mut mac);
+        mac.write(digest.to_string().as_bytes());
+        let name = mac.0.clone().update(b"name").finalize().to_hex();
+        mac.write(b"code");
+        Ok((self.folder.join(format!("{name:.32}.cwasm")), mac.0))
+    }
+
+    fn key(&self) -> Result<&[u8; 32]> {
+        if let Some(key) = self.key.get() {
+            return Ok(key);
+        }
+        let path = &self.key_path;
+        let stored = match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => create_key(path),
+            read => read,
+        };
+        let stored = stored.map_err(Error::io("read or create", path))?;
+        if stored.len() < 32 {
+            return Err(Error::CacheKey { path: path.clone() });
+        }
+        Ok(self.key.get_or_init(|| blake3::derive_key("hookwell compile cache 1", &stored)))
+    }
+}
+
+fn create_key(path: &Path) -> io::Result<Vec<u8>> {
+    let mut key = [0; 32];
+    getrandom::fill(&mut key).map_err(io::Error::other)?;
+    match platform::create_private(path, &key) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        // Read back, since another process may have made it first.
+        _ => fs::read(path),
+    }
+}
+
+/// Feeds a `Hash` value to BLAKE3.
+struct Absorb(blake3::Hasher);
+
+impl Hasher for Absorb {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.update(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.count()
+    }
+}

@@ -1,0 +1,183 @@
+//! A compiled and linked guest, and calls into it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use wasmtime::component::types::ComponentItem;
+use wasmtime::component::{
+    Component, ComponentExportIndex, HasSelf, InstancePre, Linker, ResourceType,
+};
+
+use super::contract::{HOOKS, Unfit};
+use super::engine::{Clock, Ticking};
+use super::instance::{Cell, Instance};
+use super::limits::{MAX_MEMORIES, MAX_TABLES};
+use super::{Limits, Stop, spares};
+use crate::capabilities::{Powers, bindings};
+use crate::{FailureKind, background};
+
+/// A function of the `hooks` interface.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Entry {
+    Gate,
+    Observe,
+    Prepare,
+    Lifecycle,
+    Tool,
+}
+
+/// In the order of [`Entry`].
+const ENTRIES: [&str; 5] = ["gate", "observe", "prepare", "lifecycle", "call-tool"];
+
+pub(crate) struct Call<'a> {
+    pub entry: Entry,
+    pub input: &'a str,
+    pub context: &'a str,
+    /// The call ends here even if its own time is not up.
+    pub latest: Option<Instant>,
+    /// Asked every few milliseconds whether to stop early.
+    pub interrupt: &'a dyn Fn() -> Option<Stop>,
+}
+
+/// A call that has ended, well or badly.
+pub(crate) struct Ended {
+    pub answer: Result<String, Stop>,
+    pub cost: Cost,
+    pub transcript: String,
+    pub powers: Option<Powers>,
+}
+
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Cost {
+    pub fuel: u64,
+    pub time: Duration,
+    pub memory: usize,
+}
+
+pub(crate) struct Guest {
+    pub(super) linked: InstancePre<Cell>,
+    pub(super) limits: Limits,
+    pub(super) spare: spares::Slot,
+    exports: Vec<ComponentExportIndex>,
+    uses_wasi: bool,
+    clock: Arc<Clock>,
+    keeps_spare: bool,
+}
+
+impl Guest {
+    pub(super) fn link(
+        component: &Component,
+        limits: Limits,
+        clock: Arc<Clock>,
+        keeps_spare: bool,
+    ) -> Result<Self, Unfit> {
+        let unfit = |error: wasmtime::Error| Unfit::Link(format!("{error:#}"));
+        if component
+            .resources_required()
+            .is_some_and(|r| r.num_memories > MAX_MEMORIES || r.num_tables > MAX_TABLES)
+        {
+            return Err(Unfit::Link(format!(
+                "it has over {MAX_MEMORIES} memories or {MAX_TABLES} tables"
+            )));
+        }
+        let engine = component.engine();
+        let uses_wasi =
+            component.component_type().imports(engine).any(|(name, _)| name.starts_with("wasi:"));
+        let mut linker = Linker::new(engine);
+        bindings::Extension::add_to_linker::<_, HasSelf<_>>(&mut linker, |cell| cell)
+            .map_err(unfit)?;
+        if uses_wasi {
+            wasmtime_wasi::p2::add_to_linker_async(&mut linker).map_err(unfit)?;
+            stub_other_wasi(&mut linker, component).map_err(unfit)?;
+        }
+        let linked = linker.instantiate_pre(component).map_err(unfit)?;
+        // Checks the exports' types, so that a wrong one is refused here and not at each call.
+        bindings::ExtensionPre::new(linked.clone()).map_err(unfit)?;
+        let hooks = component.get_export_index(None, HOOKS).ok_or(Unfit::NoHooks)?;
+        let exports = ENTRIES.iter().map(|name| component.get_export_index(Some(&hooks), *name));
+        let exports = exports.collect::<Option<_>>().ok_or(Unfit::NoHooks)?;
+        Ok(Self {
+            linked,
+            limits,
+            spare: spares::Slot::default(),
+            exports,
+            uses_wasi,
+            clock,
+            keeps_spare,
+        })
+    }
+
+    pub(crate) fn call(self: &Arc<Self>, call: &Call<'_>, powers: Powers) -> Ended {
+        let began = Instant::now();
+        let budget = self.limits.budget(call.input.len());
+        let deadline =
+            call.latest.map_or(began + budget.time, |latest| latest.min(began + budget.time));
+        let replayed_at = powers.replayed_at();
+        let (spare, after_gap) =
+            if replayed_at.is_none() { self.spare.take(began) } else { (None, false) };
+        let mut instance = spare.unwrap_or_else(|| Instance::new(self, replayed_at));
+        let mut powers = Some(powers);
+        let answer = self
+            .running()
+            .and_then(|_running| instance.call(self, call, &mut powers, &budget, deadline));
+        let cost = Cost {
+            fuel: instance.fuel_used(),
+            time: began.elapsed(),
+            memory: instance.memory_used(),
+        };
+        let ended = Ended { cost, transcript: instance.transcript(), powers, answer };
+        if self.keeps_spare && after_gap && ended.answer.is_ok() {
+            spares::renew(self, instance);
+        }
+        ended
+    }
+
+    pub(super) fn export(&self, entry: Entry) -> &ComponentExportIndex {
+        &self.exports[entry as usize]
+    }
+
+    /// What must be held while guest code runs: the epoch clock, and timers for WASI.
+    pub(super) fn running(
+        &self,
+    ) -> Result<(Ticking<'_>, Option<tokio::runtime::EnterGuard<'static>>), Stop> {
+        let timers = self.uses_wasi.then(background::runtime).transpose();
+        let timers = timers
+            .map_err(|error| Stop::new(FailureKind::Unavailable, format!("no timers: {error}")))?;
+        Ok((self.clock.run(), timers.map(tokio::runtime::Runtime::enter)))
+    }
+}
+
+/// Interpreters import parts of WASI, such as `wasi:http`, whether or not a script uses them.
+/// Those link, and trap when called.
+fn stub_other_wasi(linker: &mut Linker<Cell>, component: &Component) -> wasmtime::Result<()> {
+    const LINKED: [&str; 6] = ["cli", "clocks", "filesystem", "io", "random", "sockets"];
+    let engine = component.engine();
+    let mut seen = Vec::new();
+    for (name, import) in component.component_type().imports(engine) {
+        let ComponentItem::ComponentInstance(interface) = import.ty else { continue };
+        let package = name.strip_prefix("wasi:").and_then(|rest| rest.split('/').next());
+        let mut stubs = match package {
+            Some(package) if !LINKED.contains(&package) => Some(linker.instance(name)?),
+            _ => None,
+        };
+        for (item, export) in interface.exports(engine) {
+            match (export.ty, &mut stubs) {
+                // A resource that an earlier interface declared is only used by this one.
+                (ComponentItem::Resource(resource), stubs) if !seen.contains(&resource) => {
+                    seen.push(resource);
+                    if let Some(stubs) = stubs {
+                        stubs.resource(item, ResourceType::host::<()>(), |_, _| Ok(()))?;
+                    }
+                }
+                (ComponentItem::ComponentFunc(_), Some(stubs)) => {
+                    let message = format!("it called {name}, which the sandbox does not offer");
+                    stubs.func_new(item, move |_, _, _, _| {
+                        Err(Stop::new(FailureKind::Trap, &message).into())
+                    })?;
+                }
+                _ => {}
+            }
+        }
+    }
+    Ok(())
+}

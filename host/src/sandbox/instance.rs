@@ -1,0 +1,174 @@
+//! One instance, used for one call.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use wasmtime::component::ResourceTable;
+use wasmtime::{PoolConcurrencyLimitError, Store, UpdateDeadline};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::limits::{Budget, MAX_HANDLES, Meter};
+use super::{Call, Guest, Stop, wasi};
+use crate::capabilities::{Powers, Transcript};
+use crate::{FailureKind, background};
+
+/// The host's side of an instance.
+pub(crate) struct Cell {
+    pub table: ResourceTable,
+    pub transcript: Transcript,
+    /// Absent while the guest starts: start-up code can reach nothing.
+    pub powers: Option<Powers>,
+    meter: Meter,
+    replayed_at: Option<u64>,
+    wasi: Option<WasiCtx>,
+}
+
+impl Cell {
+    pub(crate) fn powers(&mut self) -> Result<&mut Powers, Stop> {
+        let early = || Stop::new(FailureKind::Trap, "it used a capability before it was called");
+        self.powers.as_mut().ok_or_else(early)
+    }
+}
+
+impl WasiView for Cell {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        let ctx =
+            self.wasi.get_or_insert_with(|| wasi::context(&self.transcript, self.replayed_at));
+        WasiCtxView { ctx, table: &mut self.table }
+    }
+}
+
+/// A store, and the instance in it once the guest has started.
+pub(super) struct Instance {
+    store: Store<Cell>,
+    started: Option<wasmtime::component::Instance>,
+    fuel_given: u64,
+}
+
+impl Instance {
+    pub(super) fn new(guest: &Guest, replayed_at: Option<u64>) -> Self {
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HANDLES);
+        let (transcript, meter) = (Transcript::default(), Meter::default());
+        let cell = Cell { table, transcript, powers: None, meter, replayed_at, wasi: None };
+        let mut store = Store::new(guest.linked.engine(), cell);
+        store.limiter(|cell| &mut cell.meter);
+        // Above the table's own limit, which is the one that a guest should meet.
+        store.set_max_component_handles(MAX_HANDLES * 10);
+        store.epoch_deadline_callback(|_| Ok(UpdateDeadline::Yield(1)));
+        Self { store, started: None, fuel_given: 0 }
+    }
+
+    /// An instance that has started and waits for its call.
+    pub(super) fn ready(guest: &Guest) -> Option<Self> {
+        let budget = guest.limits.budget(0);
+        let mut instance = Self::new(guest, None);
+        instance.allow(&budget).ok()?;
+        let started =
+            background::drive(instance.start(guest), Instant::now() + budget.time, || None::<()>);
+        started.ok()?.ok().map(|_| instance)
+    }
+
+    /// Starts the guest if need be and makes the call, all of it before `deadline`.
+    pub(super) fn call(
+        &mut self,
+        guest: &Guest,
+        call: &Call<'_>,
+        powers: &mut Option<Powers>,
+        budget: &Budget,
+        deadline: Instant,
+    ) -> Result<String, Stop> {
+        let carried = powers.as_ref().map_or(0, Powers::largest_argument);
+        self.store.set_hostcall_fuel(budget.output.max(carried));
+        let began = Instant::now();
+        let work = async {
+            let starting = |error| Stop::from_error(&error, budget, FailureKind::Trap);
+            self.allow(budget).map_err(starting)?;
+            let instance = self.start(guest).await.map_err(starting)?;
+            self.store.data_mut().powers = powers.take();
+            let function = instance
+                .get_typed_func::<_, (Result<String, String>,)>(
+                    &mut self.store,
+                    guest.export(call.entry),
+                )
+                .map_err(starting)?;
+            match function.call_async(&mut self.store, (call.input, call.context)).await {
+                Ok((Ok(answer),)) if answer.len() <= budget.output => Ok(answer),
+                Ok((Ok(_),)) => {
+                    Err(Stop::output(format!("its answer is over {} KiB", budget.output >> 10)))
+                }
+                Ok((Err(message),)) => Err(Stop::new(FailureKind::Error, message)),
+                Err(error) => Err(Stop::from_error(&error, budget, FailureKind::Output)),
+            }
+        };
+        // Dropping the future unwinds the guest, also out of a host call that is waiting.
+        let driven =
+            catch_unwind(AssertUnwindSafe(|| background::drive(work, deadline, call.interrupt)));
+        if let Some(used) = self.store.data_mut().powers.take() {
+            *powers = Some(used);
+        }
+        match driven {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(Some(interrupted))) => Err(interrupted),
+            Ok(Err(None)) => {
+                let allowed =
+                    deadline.saturating_duration_since(began) + Duration::from_micros(999);
+                Err(Stop::new(
+                    FailureKind::Timeout,
+                    format!("it ran past its {} ms", allowed.as_millis()),
+                ))
+            }
+            Err(_) => {
+                Err(Stop::new(FailureKind::Trap, "a function of the host panicked during the call"))
+            }
+        }
+    }
+
+    pub(super) fn fuel_used(&self) -> u64 {
+        self.fuel_given.saturating_sub(self.store.get_fuel().unwrap_or(0))
+    }
+
+    pub(super) fn memory_used(&self) -> usize {
+        self.store.data().meter.memory
+    }
+
+    pub(super) fn transcript(&self) -> String {
+        self.store.data().transcript.text()
+    }
+
+    /// What starting took, even if that was done beforehand, counts against the call.
+    fn allow(&mut self, budget: &Budget) -> wasmtime::Result<()> {
+        self.store.set_fuel(budget.fuel.saturating_sub(self.fuel_used()))?;
+        self.fuel_given = budget.fuel;
+        self.store.set_epoch_deadline(1);
+        self.store.data_mut().meter.most_memory = budget.memory;
+        Ok(())
+    }
+
+    async fn start(&mut self, guest: &Guest) -> wasmtime::Result<wasmtime::component::Instance> {
+        loop {
+            if let Some(instance) = self.started {
+                return Ok(instance);
+            }
+            match guest.linked.instantiate_async(&mut self.store).await {
+                Ok(instance) => self.started = Some(instance),
+                Err(error) if error.is::<PoolConcurrencyLimitError>() => {
+                    // Give back any slots that were taken, and wait for another call to end.
+                    let (fuel, cell) = (self.fuel_given, self.store.data());
+                    let memory = cell.meter.most_memory;
+                    *self = Self::new(guest, cell.replayed_at);
+                    self.allow(&Budget { fuel, memory, ..guest.limits.budget(0) })?;
+                    let mut waited = false;
+                    let pause =
+                        |_: &mut std::task::Context<'_>| match std::mem::replace(&mut waited, true)
+                        {
+                            true => std::task::Poll::Ready(()),
+                            false => std::task::Poll::Pending,
+                        };
+                    std::future::poll_fn(pause).await;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Why a call ended without an answer.
+
+use hookwell_journal::text::excerpt;
+use wasmtime::component::ResourceTableError;
+use wasmtime::{Trap, WasmBacktrace};
+
+use super::limits::{Budget, MAX_HANDLES, MAX_STACK_BYTES};
+use crate::FailureKind;
+
+const MESSAGE_CHARS: usize = 2_000;
+const FRAME_CHARS: usize = 200;
+
+/// A failed call. Host functions raise it as a trap, and it is found again by its type.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Stop {
+    pub kind: FailureKind,
+    pub message: String,
+    /// The guest's function names, innermost first.
+    pub backtrace: Vec<String>,
+}
+
+impl Stop {
+    pub(crate) fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
+        Self { kind, message: excerpt(message.as_ref(), MESSAGE_CHARS), backtrace: Vec::new() }
+    }
+
+    pub(crate) fn output(message: impl AsRef<str>) -> Self {
+        Self::new(FailureKind::Output, message)
+    }
+
+    /// `otherwise` is the kind of an error that arose with no guest code on the stack.
+    pub(super) fn from_error(
+        error: &wasmtime::Error,
+        budget: &Budget,
+        otherwise: FailureKind,
+    ) -> Self {
+        let frames = error.downcast_ref::<WasmBacktrace>().map(WasmBacktrace::frames);
+        let stop = if let Some(stop) = error.downcast_ref::<Self>() {
+            stop.clone()
+        } else if let Some(ResourceTableError::Full) = error.downcast_ref() {
+            Self::new(FailureKind::Memory, format!("it held more than {MAX_HANDLES} handles"))
+        } else {
+            match error.downcast_ref::<Trap>() {
+                Some(Trap::OutOfFuel) => {
+                    Self::new(FailureKind::Fuel, format!("it used all {} of its fuel", budget.fuel))
+                }
+                Some(Trap::StackOverflow) => {
+                    let kib = MAX_STACK_BYTES >> 10;
+                    Self::new(FailureKind::Stack, format!("it overflowed its {kib} KiB of stack"))
+                }
+                Some(trap) => Self::new(FailureKind::Trap, trap.to_string()),
+                None if frames.is_some() => {
+                    Self::new(FailureKind::Trap, error.root_cause().to_string())
+                }
+                None if otherwise == FailureKind::Output => Self::output(format!(
+                    "its answer is not text of at most {} KiB: {error:#}",
+                    budget.output >> 10
+                )),
+                None => Self::new(otherwise, format!("it could not start: {error:#}")),
+            }
+        };
+        let name = |frame: &wasmtime::FrameInfo| match frame.func_name() {
+            Some(name) => excerpt(&format!("{:#}", rustc_demangle::demangle(name)), FRAME_CHARS),
+            None => format!("function {}", frame.func_index()),
+        };
+        Self { backtrace: frames.unwrap_or_default().iter().map(name).collect(), ..stop }
+    }
+}

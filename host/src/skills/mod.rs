@@ -1,0 +1,1 @@
+//! Skills, as a host serves them.

@@ -1,0 +1,85 @@
+//! One tenant's sessions.
+
+use std::sync::Arc;
+
+use hookwell_session::{SessionError, SessionId, Sessions, TenantId};
+use jiff::Timestamp;
+
+use crate::{Host, Question, Result, Session};
+
+/// A host, as one tenant sees it. From [`Host::tenant`].
+#[derive(Clone)]
+pub struct Tenant {
+    host: Host,
+    id: TenantId,
+    sessions: Sessions,
+}
+
+impl Tenant {
+    pub(crate) fn new(host: Host, id: TenantId) -> Self {
+        Self { sessions: host.store().tenant(id.clone()), host, id }
+    }
+
+    /// Whose view this is.
+    pub fn id(&self) -> &TenantId {
+        &self.id
+    }
+
+    /// The stored sessions: listing, verifying, forking, erasing.
+    pub fn sessions(&self) -> &Sessions {
+        &self.sessions
+    }
+
+    /// Opens a session to dispatch to, creating it if it is new. Observers take up any events that
+    /// they had not reached.
+    pub fn session(&self, id: &SessionId) -> Result<Session> {
+        let session = self.hosting(id, self.sessions.open_or_create(id)?);
+        session.resume_observers();
+        Ok(session)
+    }
+
+    /// Opens a session that exists. It creates nothing and runs no guest.
+    pub fn existing(&self, id: &SessionId) -> Result<Session> {
+        Ok(self.hosting(id, self.sessions.open(id)?))
+    }
+
+    /// The open questions of all its sessions, oldest first within each.
+    pub fn questions(&self) -> Result<Vec<(SessionId, Question)>> {
+        let (now, lasts) = (Timestamp::now(), self.host.config().question_timeout().as_secs());
+        let mut all = Vec::new();
+        for listed in self.sessions.list()? {
+            // A session that cannot be opened to write can take no answer either.
+            if listed.updated.is_none_or(|updated| now <= crate::dispatch::later(updated, lasts))
+                && let Ok(open) = self.existing(&listed.id).and_then(|session| session.questions())
+            {
+                all.extend(open.into_iter().map(|question| (listed.id.clone(), question)));
+            }
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// All handles to one session in a host share its observers and its live plane.
+    pub(crate) fn hosting(&self, id: &SessionId, log: hookwell_session::Session) -> Session {
+        let mut open = self.host.0.open.lock();
+        let key = (self.id.clone(), id.clone());
+        let known = open.get(&key).and_then(std::sync::Weak::upgrade).map(Session);
+        // After an erasure or a recovery the id means another log.
+        let is_current = |known: &Session| {
+            known.log().id() == log.id()
+                && !matches!(known.log().head(), Err(SessionError::Erased { .. }))
+        };
+        if let Some(session) = known.filter(is_current) {
+            return session;
+        }
+        if open.len() == open.capacity() {
+            open.retain(|_, session| session.strong_count() > 0);
+        }
+        let session = Session::new(self.clone(), id.clone(), log);
+        open.insert(key, Arc::downgrade(&session.0));
+        session
+    }
+}

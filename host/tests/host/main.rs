@@ -1,0 +1,1 @@
+//! The host through its public API.
