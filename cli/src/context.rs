@@ -1,10 +1,15 @@
 //! What every command is given: the global options, the host, and a safe way to print.
 
+use std::cell::OnceCell;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use hookwell::journal::platform;
 use hookwell::journal::text::printable;
+use hookwell::registry::{Change, Registry};
+use hookwell::session::Sessions;
+use hookwell::{Host, Tenant, TenantId};
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -13,11 +18,46 @@ pub struct Context {
     home: Option<PathBuf>,
     tenant: String,
     pub json: bool,
+    host: OnceCell<Host>,
 }
 
 impl Context {
     pub fn new(home: Option<PathBuf>, tenant: String, json: bool) -> Self {
-        Self { home, tenant, json }
+        Self { home, tenant, json, host: OnceCell::new() }
+    }
+
+    pub fn home(&self) -> hookwell::Result<PathBuf> {
+        self.home.clone().map_or_else(Host::default_home, Ok)
+    }
+
+    pub fn tenant_id(&self) -> hookwell::Result<TenantId> {
+        Ok(self.tenant.parse()?)
+    }
+
+    pub fn host(&self) -> Result<&Host> {
+        match self.host.get() {
+            Some(host) => Ok(host),
+            None => Host::open(self.home()?)
+                .map(|host| self.host.get_or_init(|| host))
+                .map_err(Failure::from),
+        }
+    }
+
+    pub fn registry(&self) -> Result<&Registry> {
+        Ok(self.host()?.registry())
+    }
+
+    pub fn tenant(&self) -> Result<Tenant> {
+        Ok(self.host()?.tenant(self.tenant_id()?))
+    }
+
+    pub fn sessions(&self) -> Result<Sessions> {
+        Ok(self.tenant()?.sessions().clone())
+    }
+
+    /// A change to the registry, made by this account.
+    pub fn change(&self, why: impl Into<String>) -> Change {
+        Change::new(platform::account_name(), why)
     }
 
     /// Prints `value` under `--json`, and otherwise the text, with terminal controls spelled out.

@@ -52,11 +52,15 @@ impl Home {
 
     /// After `init`. Homes share one compile cache, so each guest is compiled once.
     pub fn new() -> Self {
-        let home = Self::empty();
+        let init = || {
+            let home = Self::empty();
+            home.write("home/cache-key", "one key for all test homes, so that they can share");
+            home.ok(&["init"]);
+            home
+        };
         static FIRST: OnceLock<()> = OnceLock::new();
-        FIRST.get_or_init(|| drop(Self::empty().ok(&["init"])));
-        home.ok(&["init"]);
-        home
+        FIRST.get_or_init(|| drop(init()));
+        init()
     }
 
     pub fn path(&self) -> PathBuf {
