@@ -17,6 +17,12 @@ pub enum JournalError {
     Stream(#[source] io::Error),
     #[error("{server} cannot be used: {reason}")]
     Server { server: String, reason: String },
+    #[error(
+        "{server} refused the login: {reason}\n  check the user and password in the storage URL"
+    )]
+    Login { server: String, reason: String },
+    #[error("the copy at {location} differs from the original, which was left where it is")]
+    BadCopy { location: String },
     #[error("the storage URL is not valid: {0}")]
     BadUrl(String),
     #[error("another writer has held {location} for more than {waited:.1?}\n  try again")]
@@ -57,10 +63,10 @@ impl Fault for JournalError {
             }
             Self::Missing { .. } => FaultKind::NotFound,
             Self::Exists { .. } => FaultKind::Conflict,
-            Self::Damaged { .. } => FaultKind::Integrity,
+            Self::Damaged { .. } | Self::BadCopy { .. } => FaultKind::Integrity,
             Self::TooLarge { .. } => FaultKind::TooLarge,
             Self::BadEntry(_) | Self::BadKey { .. } | Self::BadUrl(_) => FaultKind::Invalid,
-            Self::NewerFormat { .. } => FaultKind::Refused,
+            Self::NewerFormat { .. } | Self::Login { .. } => FaultKind::Refused,
         }
     }
 
@@ -68,6 +74,8 @@ impl Fault for JournalError {
         match self {
             Self::Io { .. } | Self::Stream(_) => "io",
             Self::Server { .. } => "storage_unavailable",
+            Self::Login { .. } => "storage_login",
+            Self::BadCopy { .. } => "bad_copy",
             Self::BadUrl(_) => "bad_storage_url",
             Self::Busy { .. } => "log_busy",
             Self::Missing { .. } => "log_missing",

@@ -115,9 +115,9 @@ pub fn change_stamp(metadata: &Metadata) -> u64 {
     #[cfg(unix)]
     let changed = {
         use std::os::unix::fs::MetadataExt;
-        (metadata.ctime() as u64)
-            .wrapping_mul(1_000_000_000)
-            .wrapping_add(metadata.ctime_nsec() as u64)
+        // The time of change is coarse; that of modification can be set to the nanosecond.
+        let nanos = (metadata.ctime_nsec() ^ metadata.mtime_nsec().rotate_left(16)) as u64;
+        (metadata.ctime() as u64).rotate_left(32) ^ nanos
     };
     #[cfg(windows)]
     let changed = std::os::windows::fs::MetadataExt::last_write_time(metadata);

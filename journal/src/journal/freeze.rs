@@ -10,7 +10,7 @@ use crate::lines::read_fully;
 use crate::storage::{DAMAGE, SEAL};
 
 /// A log that is locked without being verified. No line can be added through it.
-pub struct Frozen<'a, F: Fold = ()>(Held<'a>, &'a Journal<F>);
+pub struct Frozen<'a, F: Fold = ()>(pub(super) Held<'a>, &'a Journal<F>);
 
 impl<F: Fold> Frozen<'_, F> {
     /// The log, for reading.
@@ -25,7 +25,7 @@ impl<F: Fold> Frozen<'_, F> {
 
     /// Removes the log with all its notes, and keeps `tombstone` in its storage.
     pub fn erase(mut self, tombstone: &[u8]) -> Result<()> {
-        self.0.lock.erase(tombstone)
+        self.0.lock.erase(Some(tombstone))
     }
 }
 

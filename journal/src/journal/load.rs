@@ -157,7 +157,7 @@ impl<F: Fold> Journal<F> {
             remember(starts, at.offset);
             Ok(())
         })?;
-        *unfinished = matches!(flaw, Some(Flaw::Torn));
-        Ok(flaw.filter(|_| !*unfinished))
+        *unfinished = cursor.offset < end;
+        Ok(flaw.filter(|flaw| !matches!(flaw, Flaw::Torn)))
     }
 }

@@ -5,6 +5,7 @@ mod build;
 mod freeze;
 mod load;
 mod read;
+mod transfer;
 
 use std::fmt;
 use std::sync::Arc;

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 
-use super::files::{Files, TOMBSTONES, names_in, read_if_there, remove_dir};
+use super::files::{Files, names_in, read_if_there, remove_dir};
 use super::{CHECKPOINT, Durability, Extent, Lock, Log, SEAL};
 use crate::error::Result;
-use crate::{Hash, JournalError, platform};
+use crate::{JournalError, platform};
 
 pub(super) const LINES: &str = "log.jsonl";
 const LOCK: &str = ".lock";
@@ -267,15 +267,14 @@ impl Lock for FileLock {
         Ok(())
     }
 
-    fn erase(&mut self, tombstone: &[u8]) -> Result<()> {
+    fn erase(&mut self, tombstone: Option<&[u8]>) -> Result<()> {
         let FileLog { files, dir, kept, .. } = &*self.log;
-        let grave = files.root.join(TOMBSTONES).join(format!("{:.32}.json", Hash::of(tombstone)));
-        platform::replace_private(&grave, tombstone).map_err(JournalError::io("write", &grave))?;
+        let grave = tombstone.map(|tombstone| files.bury(tombstone)).transpose()?;
         // Moved away first, so that a killed process leaves a whole log or none.
         let moved =
             files.in_transit("erased").and_then(|away| fs::rename(dir, &away).map(|()| away));
         let away = moved.map_err(|error| {
-            let _ = fs::remove_file(&grave);
+            let _ = grave.map(fs::remove_file);
             JournalError::io("remove", dir)(error)
         })?;
         kept.lock().take();

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::file::{FileLog, LINES};
-use super::{CHECKPOINT, DAMAGE, Durability, Listed, Log, Staged, Storage};
+use super::{Backend, CHECKPOINT, DAMAGE, Durability, Listed, Log, Staged, Storage};
 use crate::error::Result;
-use crate::{JournalError, platform};
+use crate::{Hash, JournalError, platform};
 
-pub(super) const TOMBSTONES: &str = ".tombstones";
+const TOMBSTONES: &str = ".tombstones";
 /// Logs on their way in or out. Each is locked for as long as a live process is at work on it.
 const TRANSIT: &str = ".transit";
 
@@ -27,9 +27,11 @@ impl Files {
         Self { root: root.into(), durability }
     }
 
-    /// The names of the storages that are kept side by side in `parent`.
-    pub fn folders(parent: &Path) -> Result<Vec<String>> {
-        names_in(parent)
+    /// Writes a tombstone, and gives its path.
+    pub(super) fn bury(&self, tombstone: &[u8]) -> Result<PathBuf> {
+        let path = self.root.join(TOMBSTONES).join(format!("{:.32}.json", Hash::of(tombstone)));
+        platform::replace_private(&path, tombstone).map_err(JournalError::io("write", &path))?;
+        Ok(path)
     }
 
     /// A fresh path in the transit folder.
@@ -38,6 +40,21 @@ impl Files {
         platform::create_private_dir(&transit)?;
         let unique = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
         Ok(transit.join(format!("{unique:016x}.{suffix}")))
+    }
+}
+
+/// A subfolder for each owner.
+impl Backend for Files {
+    fn storage(&self, owner: &str) -> Arc<dyn Storage> {
+        Arc::new(Self::new(self.root.join(owner), self.durability))
+    }
+
+    fn owners(&self) -> Result<Vec<String>> {
+        names_in(&self.root)
+    }
+
+    fn ping(&self) -> Result<()> {
+        platform::create_private_dir(&self.root).map_err(JournalError::io("create", &self.root))
     }
 }
 
@@ -84,6 +101,10 @@ impl Storage for Files {
         let dir = self.root.join(TOMBSTONES);
         let read = |name| read_if_there(&dir.join::<String>(name)).transpose();
         names_in(&dir)?.into_iter().filter_map(read).collect()
+    }
+
+    fn add_tombstone(&self, tombstone: &[u8]) -> Result<()> {
+        self.bury(tombstone).map(drop)
     }
 
     fn sweep(&self) -> Result<()> {

@@ -2,6 +2,8 @@
 
 mod file;
 mod files;
+#[cfg(feature = "postgres")]
+mod postgres;
 
 use std::fmt::Debug;
 use std::path::PathBuf;
@@ -33,6 +35,31 @@ pub enum Durability {
     Sync,
 }
 
+/// A place that keeps many owners' logs apart.
+pub trait Backend: Debug + Send + Sync + 'static {
+    /// One owner's logs. Does no I/O.
+    fn storage(&self, owner: &str) -> Arc<dyn Storage>;
+
+    /// The owners that have had a log.
+    fn owners(&self) -> Result<Vec<String>>;
+
+    /// Checks that it answers.
+    fn ping(&self) -> Result<()>;
+}
+
+/// The PostgreSQL database at a `postgres://` URL. It is connected to on first use.
+///
+/// Needs the `postgres` feature; without it every URL is refused.
+pub fn database(url: &str) -> Result<Arc<dyn Backend>> {
+    #[cfg(feature = "postgres")]
+    return Ok(Arc::new(postgres::Postgres::new(url)?));
+    #[cfg(not(feature = "postgres"))]
+    {
+        let _ = url;
+        Err(crate::JournalError::BadUrl("this build lacks the `postgres` feature".to_owned()))
+    }
+}
+
 /// One owner's logs. Names of logs and notes are short, and made of `a-z`, `0-9`, `.`, `_` and `-`.
 pub trait Storage: Debug + Send + Sync + 'static {
     /// A handle to a log, which need not exist. Does no I/O.
@@ -46,6 +73,9 @@ pub trait Storage: Debug + Send + Sync + 'static {
 
     /// What [`Lock::erase`] left, in any order.
     fn tombstones(&self) -> Result<Vec<Vec<u8>>>;
+
+    /// Takes over a tombstone from another storage. The same one twice is kept once.
+    fn add_tombstone(&self, tombstone: &[u8]) -> Result<()>;
 
     /// Removes what a killed process left of unpublished or half-erased logs.
     fn sweep(&self) -> Result<()>;
@@ -96,13 +126,13 @@ pub trait Lock {
     /// As [`Log::set_note`], but flushed to disk, and it changes the stamp.
     fn set_note(&mut self, name: &str, bytes: Option<&[u8]>) -> Result<()>;
 
-    /// Removes the log with all its notes, and keeps `tombstone`.
-    fn erase(&mut self, tombstone: &[u8]) -> Result<()>;
+    /// Removes the log with all its notes, and keeps `tombstone`. A log that has moved has none.
+    fn erase(&mut self, tombstone: Option<&[u8]>) -> Result<()>;
 }
 
 /// A log that is being made. Dropping it leaves nothing.
 pub trait Staged {
-    /// Adds whole lines.
+    /// Adds lines. Only the last line of a log may be unfinished.
     fn append(&mut self, lines: &[u8]) -> Result<()>;
 
     /// The stamp that the log will have once it is published.

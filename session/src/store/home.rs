@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use hookwell_journal::storage::{Durability, Files, Storage};
-use hookwell_journal::{JournalError, PublicKey, SealKey};
+use hookwell_journal::storage::{self, Backend, Durability, Files};
+use hookwell_journal::{PublicKey, SealKey};
 use parking_lot::Mutex;
 
 use super::ids::storage_name;
+use super::listing::tenant_of;
 use super::session::Open;
-use super::{Result, SessionId, Sessions, TenantId};
+use super::{Result, SessionId, Sessions, TenantId, Tombstone};
 
 /// How a [`SessionStore`] keeps its logs.
 #[derive(Clone, Default)]
@@ -50,8 +51,7 @@ pub struct SessionStore(pub(super) Arc<Home>);
 
 #[derive(Debug)]
 pub(super) struct Home {
-    path: PathBuf,
-    durability: Durability,
+    backend: Arc<dyn Backend>,
     pub key: SealKey,
     pub open: Mutex<HashMap<(TenantId, SessionId), Weak<Open>>>,
 }
@@ -59,30 +59,36 @@ pub(super) struct Home {
 impl SessionStore {
     /// The store in `home`. Nothing is read, made or connected to until it is needed.
     pub fn open(home: impl AsRef<Path>, options: StoreOptions) -> Result<Self> {
-        let path = home.as_ref().to_owned();
-        if options.url.is_some() {
-            return Err(JournalError::BadUrl("this build keeps logs in files only".into()).into());
-        }
-        let (key, durability) = (SealKey::in_home(&path), options.durability);
-        Ok(Self(Arc::new(Home { path, durability, key, open: Mutex::default() })))
+        let home = home.as_ref();
+        let backend = match &options.url {
+            Some(url) => storage::database(url)?,
+            None => Arc::new(Files::new(home.join("tenants"), options.durability)),
+        };
+        Ok(Self(Arc::new(Home { backend, key: SealKey::in_home(home), open: Mutex::default() })))
     }
 
     /// One tenant's sessions.
     pub fn tenant(&self, tenant: TenantId) -> Sessions {
-        let storage = self.storage(&storage_name(tenant.as_str()));
+        let storage = self.0.backend.storage(&storage_name(tenant.as_str()));
         Sessions::new(self.clone(), tenant, storage)
     }
 
-    /// The tenants that have a session.
+    /// The tenants that have had a session, by name.
     pub fn tenants(&self) -> Result<Vec<TenantId>> {
         let mut tenants = Vec::new();
-        for name in Files::folders(&self.0.path.join("tenants"))? {
-            // A stored name may be a hash; the logs under it know the tenant's own.
-            let mut tenant = None;
-            self.storage(&name).list(&mut |listed| {
-                tenant = tenant.take().or_else(|| super::listing::tenant_of(&listed));
-            })?;
-            tenants.extend(tenant.filter(|tenant| storage_name(tenant.as_str()) == name));
+        for name in self.0.backend.owners()? {
+            let is_named = |tenant: &TenantId| storage_name(tenant.as_str()) == name;
+            let mut tenant = name.parse().ok().filter(is_named);
+            if tenant.is_none() {
+                // The stored name is a hash, and what is stored under it knows the tenant's own.
+                let storage = self.0.backend.storage(&name);
+                storage
+                    .list(&mut |listed| tenant = tenant.take().or_else(|| tenant_of(&listed)))?;
+                let stones = storage.tombstones()?.into_iter();
+                let mut stones = stones.filter_map(|bytes| serde_json::from_slice(&bytes).ok());
+                tenant = tenant.or_else(|| stones.next().map(|stone: Tombstone| stone.tenant));
+            }
+            tenants.extend(tenant.filter(is_named));
         }
         tenants.sort();
         Ok(tenants)
@@ -95,10 +101,7 @@ impl SessionStore {
 
     /// Checks cheaply that the storage answers and the sealing key can be read.
     pub fn ping(&self) -> Result<()> {
+        self.0.backend.ping()?;
         self.public_key().map(drop)
-    }
-
-    fn storage(&self, tenant: &str) -> Arc<dyn Storage> {
-        Arc::new(Files::new(self.0.path.join("tenants").join(tenant), self.0.durability))
     }
 }

@@ -125,7 +125,8 @@ impl Sessions {
         let nonce = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
         let created = Created { format: FORMAT, tenant: &self.tenant, session: id, nonce, origin };
         let journal = self.journal(id);
-        let mut log = journal.create(Draft::json(kind::CREATED, &created)?.entry())?;
+        let first = Draft::json(kind::CREATED, &created)?;
+        let mut log = journal.create(first.entry()).map_err(SessionError::of(id))?;
         fill(&mut log)?;
         log.finish().map_err(SessionError::of(id))
     }
@@ -135,25 +136,26 @@ impl Sessions {
         let mut passed = Vec::new();
         let (mut id, mut recovery) = (id.clone(), None);
         loop {
+            let is_new = !passed.contains(&id);
+            if is_new && let Some(next) = self.alias_of(&id)? {
+                passed.push(std::mem::replace(&mut id, next));
+                continue;
+            }
             let Some((session, is_sound)) = Session::find(self, &id)? else { return Ok(None) };
-            if is_sound || passed.contains(&id) {
-                session.keep_recovery(recovery);
-                return Ok(Some(session));
-            }
-            passed.push(id.clone());
-            if self.recovers_torn && self.alias_of(&id)?.is_none() && is_torn(&session) {
+            if is_new && !is_sound && self.recovers_torn && is_torn(&session) {
                 recovery = self.recover_as_alias(&id)?;
+                if self.alias_of(&id)?.is_some() {
+                    continue;
+                }
             }
-            match self.alias_of(&id)? {
-                Some(next) => id = next,
-                None => return Ok(Some(session)),
-            }
+            session.keep_recovery(recovery);
+            return Ok(Some(session));
         }
     }
 
     /// The session that goes on in place of `id`. Its own sealed first line must say so.
     pub(super) fn alias_of(&self, id: &SessionId) -> Result<Option<SessionId>> {
-        let note = self.journal(id).log().note(ALIAS)?;
+        let note = self.storage.log(&storage_name(id.as_str())).note(ALIAS)?;
         let Some(next) = note.and_then(|note| serde_json::from_slice(&note).ok()) else {
             return Ok(None);
         };
