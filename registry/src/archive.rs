@@ -110,6 +110,16 @@ impl Archive {
         &self.digest
     }
 
+    /// Refuses it unless it holds the package that was asked for.
+    pub fn holding(self, id: &PackageId, digest: &Digest) -> Result<Self> {
+        if self.id() == id && self.digest == *digest {
+            return Ok(self);
+        }
+        let problem =
+            format!("it holds {} with the digest {}, not {digest}", self.id(), self.digest);
+        Err(Error::damaged(format!("the archive of {id}"), problem, FIX))
+    }
+
     /// The usual name for the archive of `id`.
     pub fn file_name(id: &PackageId) -> String {
         format!("{}+{}@{}.hwpkg", id.name.namespace(), id.name.short(), id.version)
@@ -134,6 +144,32 @@ impl Batch {
         self.step(|batch| {
             batch.store(Arrival { listing, files, examined, signatures, source, bundled: false })
         })
+    }
+
+    /// Adds many archives, each read by its closure so that only one is in memory at a time.
+    /// One that is refused is tried again after the rest: a prompt needs those that it includes.
+    pub fn add_each<F: Fn() -> Result<Archive>>(
+        &mut self,
+        readers: impl IntoIterator<Item = F>,
+    ) -> Result<()> {
+        let mut waiting: Vec<F> = readers.into_iter().collect();
+        loop {
+            let (count, mut refusal) = (waiting.len(), None);
+            for read in std::mem::take(&mut waiting) {
+                match self.add(read()?) {
+                    Err(error @ Error::Rejected(_)) => {
+                        refusal.get_or_insert(error);
+                        waiting.push(read);
+                    }
+                    added => drop(added?),
+                }
+            }
+            match refusal {
+                Some(refusal) if waiting.len() == count => return Err(refusal),
+                Some(_) => {}
+                None => return Ok(()),
+            }
+        }
     }
 }
 

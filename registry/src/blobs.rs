@@ -13,11 +13,13 @@ use crate::{Digest, Error, Result};
 
 const FIX: &str = "publish or add the same package again, or roll it back";
 
+type Memory = Mutex<HashMap<Digest, Vec<u8>>>;
+
 #[derive(Debug, Clone)]
 pub(crate) struct Blobs {
     folder: Arc<Path>,
     /// What a dry run has stored.
-    pretended: Option<Arc<Mutex<HashMap<Digest, Vec<u8>>>>>,
+    pretended: Option<Arc<Memory>>,
 }
 
 impl Blobs {

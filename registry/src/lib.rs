@@ -11,11 +11,14 @@ mod digest;
 mod document;
 mod error;
 mod files;
+mod gc;
 mod generation;
+mod inspect;
 mod key;
 mod keys;
 mod kinds;
 mod listing;
+mod lockfile;
 mod manifest;
 mod name;
 mod package;
@@ -43,10 +46,16 @@ pub use change::{Action, Change, Effect, Report};
 pub use digest::Digest;
 pub use error::{Error, Result};
 pub use files::{File, Files};
+pub use gc::Collected;
 pub use generation::Generation;
+pub use inspect::{
+    Audit, Diff, FieldChange, FileChange, FileStatus, HistoryEntry, Listed, SetChange, Shown,
+    ShownVersion, Signer,
+};
 pub use key::{PublicKey, Purpose, Signature, SigningKey};
 pub use keys::{Keys, NamedKey};
 pub use listing::FileEntry;
+pub use lockfile::Lockfile;
 pub use manifest::{HOST_API, Manifest};
 pub use name::{LOCAL, PackageId, PackageName, PackageRef, parse_version};
 pub use package::VerifiedPackage;

@@ -71,6 +71,11 @@ impl PackageName {
         &self.0
     }
 
+    /// Whether it is in the namespace of the packages built into the binary.
+    pub fn is_bundled(&self) -> bool {
+        self.namespace() == BUNDLED
+    }
+
     /// One version of this package.
     pub fn at(&self, version: &Version) -> PackageId {
         PackageId { name: self.clone(), version: version.clone() }
@@ -161,6 +166,15 @@ impl PackageRef {
     /// The package.
     pub fn name(&self) -> &PackageName {
         &self.name
+    }
+
+    /// Whether it admits this version.
+    pub fn matches(&self, version: &Version) -> bool {
+        match &self.wanted {
+            Wanted::Any => true,
+            Wanted::Exact(exact) => exact == version,
+            Wanted::Range(range) => range.matches(version),
+        }
     }
 
     /// The version, if exactly one was named.

@@ -162,6 +162,21 @@ impl Registry {
         Ok((id, digest))
     }
 
+    /// The active version if `wanted` admits it, and otherwise as [`Self::resolve`].
+    pub fn meant(&self, wanted: &PackageRef) -> Result<(PackageId, Digest)> {
+        match self.current()?.find(wanted.name())?.filter(|it| wanted.matches(&it.id().version)) {
+            Some(active) => Ok((active.id().clone(), *active.digest())),
+            None => self.resolve(wanted),
+        }
+    }
+
+    /// Whether this version is revoked now.
+    pub fn is_revoked(&self, id: &PackageId) -> Result<bool> {
+        let state = &self.current()?.state;
+        let Some(stored) = state.find_stored(id)? else { return Ok(false) };
+        Ok(state.revocation(&stored.digest)?.is_some())
+    }
+
     /// Checks a stored package's digest and signatures, and reads its manifest but no other file.
     pub fn load(&self, digest: &Digest) -> Result<VerifiedPackage> {
         VerifiedPackage::load(&self.0.blobs, &self.current()?.state, digest)

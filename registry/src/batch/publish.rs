@@ -213,7 +213,7 @@ impl Batch {
         let (id, kind, text) = (&listing.id, listing.kind, listing.text());
         let digest = Digest::of(text.as_bytes());
         let existing = self.state.find_stored(id)?;
-        if id.name.namespace() == BUNDLED
+        if id.name.is_bundled()
             && !bundled
             && existing.as_ref().is_none_or(|it| it.digest != digest)
         {
