@@ -1,13 +1,79 @@
 //! Keys, trust, packages and generations.
 
+mod generations;
+mod keys;
+mod look;
+mod render;
+mod store;
+
+use hookwell::registry::{Batch, Change, Report};
+
 use crate::context::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    #[command(flatten)]
+    Store(store::Command),
+    #[command(flatten)]
+    Generations(generations::Command),
+    #[command(flatten)]
+    Look(look::Command),
+    /// Make, export, rotate and revoke signing keys
+    #[command(subcommand)]
+    Key(keys::Key),
+    /// Say which keys are trusted for which namespaces
+    #[command(subcommand)]
+    Trust(keys::Trust),
+}
 
 impl Command {
-    pub fn run(self, _: &Context) -> Result {
-        match self {}
+    pub fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Store(command) => command.run(context),
+            Self::Generations(command) => command.run(context),
+            Self::Look(command) => command.run(context),
+            Self::Key(command) => command.run(context),
+            Self::Trust(command) => command.run(context),
+        }
     }
+}
+
+/// The options of every command that changes the registry.
+#[derive(clap::Args)]
+pub struct Terms {
+    /// The reason, for the history
+    #[arg(long, visible_alias = "reason", short = 'm', value_name = "TEXT")]
+    why: Option<String>,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Refuse unless the registry is still at this generation
+    #[arg(long, value_name = "N")]
+    if_generation: Option<u64>,
+}
+
+impl Terms {
+    pub fn change(self, context: &Context) -> Change {
+        context
+            .change(self.why.unwrap_or_default())
+            .expecting(self.if_generation)
+            .dry_run(self.dry_run)
+    }
+
+    /// Makes one change and prints its report.
+    fn make(
+        self,
+        context: &Context,
+        steps: impl FnOnce(&mut Batch) -> hookwell::registry::Result<()>,
+    ) -> Result {
+        let report = context.registry()?.change(&self.change(context), steps)?;
+        print_report(context, &report, &report)
+    }
+}
+
+/// Prints `json` under `--json`, and otherwise the report. Warnings go to stderr either way.
+pub fn print_report(context: &Context, json: &impl serde::Serialize, report: &Report) -> Result {
+    report.warnings.iter().for_each(|warning| context.warn(warning));
+    context.print(json, || render::report(report))
 }

@@ -1,0 +1,199 @@
+//! Packages into and out of the registry.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use hookwell::registry::{
+    Archive, Digest, Lockfile, PackageId, PackageRef, Publication, PublishOptions, Registry,
+    TrustLevel, Version, parse_version,
+};
+use serde_json::json;
+
+use super::{Terms, print_report, render};
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Sign and store an extension, a skill or a prompt
+    Publish {
+        dir: PathBuf,
+        /// The version [default: the package's own, or else the next one]
+        #[arg(long, value_name = "V", value_parser = parse_version)]
+        version: Option<Version>,
+        /// The namespace [default: the package's own, or else local]
+        #[arg(long, value_name = "NS")]
+        namespace: Option<String>,
+        /// The key to sign with: a name, or a PEM file [default: $HOOKWELL_SIGNING_KEY, or else the home's]
+        #[arg(long, value_name = "K")]
+        key: Option<String>,
+        /// Store it without a signature, and so untrusted
+        #[arg(long, conflicts_with = "key")]
+        unsigned: bool,
+        #[command(flatten)]
+        then: Then,
+    },
+    /// Write a package as one file
+    Pack {
+        /// [default version: the active one, or else the highest]
+        #[arg(value_name = "PKG[@V]")]
+        package: PackageRef,
+        /// A file or a folder [default: NAMESPACE+NAME@VERSION.hwpkg]
+        #[arg(long, short, visible_alias = "out", value_name = "PATH")]
+        output: Option<PathBuf>,
+    },
+    /// Store a package from a file that `pack` wrote, or from an OCI registry
+    Add {
+        /// A file, REMOTE:PKG[@REQ], or oci://HOST/REPO:TAG
+        #[arg(value_name = "FILE")]
+        from: PathBuf,
+        /// With oci://, use HTTP instead of HTTPS
+        #[arg(long)]
+        plain_http: bool,
+        #[command(flatten)]
+        then: Then,
+    },
+    /// Write what is enabled as a file that a team can commit
+    Lock {
+        #[arg(default_value = Lockfile::FILE)]
+        file: PathBuf,
+        /// Also write each package's archive into this folder
+        #[arg(long, value_name = "DIR")]
+        packages: Option<PathBuf>,
+    },
+    /// Make what is enabled equal to a lock file
+    Apply {
+        #[arg(default_value = Lockfile::FILE)]
+        file: PathBuf,
+        /// Take packages that are not stored here from this folder of archives
+        #[arg(long, value_name = "DIR")]
+        packages: Option<PathBuf>,
+        #[command(flatten)]
+        terms: Terms,
+    },
+    /// Free the versions that no generation, hold or session refers to
+    Gc {
+        /// Count only the last N generations [default: all]
+        #[arg(long, value_name = "N")]
+        generations: Option<u64>,
+        #[command(flatten)]
+        terms: Terms,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Then {
+    /// Enable it too
+    #[arg(long)]
+    enable: bool,
+    /// Grant what it asks for, up to its trust level's ceiling
+    #[arg(long, requires = "enable")]
+    grant: bool,
+    #[command(flatten)]
+    terms: Terms,
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result {
+        let registry = context.registry()?;
+        match self {
+            Self::Publish { dir, version, namespace, key, unsigned, then } => {
+                let mut options = PublishOptions::default();
+                (options.version, options.namespace, options.key) = (version, namespace, key);
+                (options.unsigned, options.enable, options.grant) =
+                    (unsigned, then.enable, then.grant);
+                print_publication(
+                    context,
+                    &registry.publish(dir, &options, &then.terms.change(context))?,
+                )
+            }
+            Self::Add { from, plain_http, then } => {
+                let _ = plain_http;
+                let archive = Archive::read(&from)?;
+                print_publication(
+                    context,
+                    &registry.add(archive, then.enable, then.grant, &then.terms.change(context))?,
+                )
+            }
+            Self::Pack { package, output } => {
+                let (id, digest) = registry.meant(&package)?;
+                let file = match output {
+                    Some(file) if !file.is_dir() => file,
+                    folder => folder.unwrap_or_default().join(Archive::file_name(&id)),
+                };
+                pack(registry, &id, &file)?;
+                context.print(
+                    &json!({"id": id, "digest": digest, "path": file.display().to_string()}),
+                    || file.display().to_string(),
+                )
+            }
+            Self::Lock { file, packages } => lock(context, &file, packages.as_deref()),
+            Self::Apply { file, packages, terms } => {
+                let report = registry.apply(
+                    &Lockfile::read(&file)?,
+                    packages.as_deref(),
+                    &terms.change(context),
+                )?;
+                print_report(context, &report, &report)
+            }
+            Self::Gc { generations, terms } => {
+                let store = context.host()?.store();
+                let mut in_use = HashSet::new();
+                for tenant in store.tenants()? {
+                    in_use.extend(
+                        store
+                            .tenant(tenant)
+                            .digests_in_use()?
+                            .iter()
+                            .flat_map(|it| it.parse::<Digest>()),
+                    );
+                }
+                let collected = registry.gc(&in_use, generations, &terms.change(context))?;
+                context.print(&collected, || render::collected(&collected))
+            }
+        }
+    }
+}
+
+fn print_publication(context: &Context, publication: &Publication) -> Result {
+    let Publication { package, report, .. } = publication;
+    let id = &package.id;
+    report.warnings.iter().for_each(|warning| context.warn(warning));
+    if package.trust == TrustLevel::Untrusted {
+        context.warn(format!(
+            "{id} is untrusted here\n  to see who signed it: hookwell show {}",
+            id.name
+        ));
+    }
+    let mut json = json!(publication);
+    (json["name"], json["version"], json["digest"]) =
+        (json!(id.name), json!(id.version), json!(package.digest));
+    context.print(&json, || {
+        let stored = if package.new {
+            String::new()
+        } else {
+            format!("{id} is stored already, with the same contents\n")
+        };
+        format!("{stored}{}\ndigest {}", render::report(report), package.digest)
+    })
+}
+
+fn pack(registry: &Registry, id: &PackageId, file: &Path) -> Result {
+    fs::write(file, registry.pack(id)?).map_err(Failure::io("write", file))
+}
+
+fn lock(context: &Context, file: &Path, archives: Option<&Path>) -> Result {
+    let registry = context.registry()?;
+    let lock = registry.lockfile()?;
+    if let Some(folder) = archives {
+        fs::create_dir_all(folder).map_err(Failure::io("create", folder))?;
+        for id in lock.packages.iter().map(|it| &it.id).filter(|id| !id.name.is_bundled()) {
+            pack(registry, id, &folder.join(Archive::file_name(id)))?;
+        }
+    }
+    fs::write(file, lock.to_toml()?).map_err(Failure::io("write", file))?;
+    context.print(&lock, || {
+        format!("wrote {} to {}", render::count(lock.packages.len(), "package"), file.display())
+    })
+}
