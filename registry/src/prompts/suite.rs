@@ -20,12 +20,14 @@ pub(super) struct Suite {
 }
 
 impl Suite {
-    pub fn new(compiled: Compiled) -> Result<Self, PromptError> {
+    pub fn new(mut compiled: Compiled) -> Result<Self, PromptError> {
         let mut replies = Replies::new();
         for prompt in compiled.family.values().chain([&compiled.prompt]) {
             replies.extend(replies::read(prompt)?);
         }
-        Ok(Self { cases: cases::read(&compiled.prompt)?, compiled, replies })
+        let cases = cases::read(&compiled.prompt)?;
+        compiled.share_fuel_between(cases.len());
+        Ok(Self { compiled, cases, replies })
     }
 
     pub fn run(&self, dependents: Vec<TestReport>) -> TestReport {

@@ -17,6 +17,7 @@ use crate::PackageName;
 
 /// One unit is an instruction or 64 bytes, so this bounds both time and memory.
 const FUEL: u64 = 2_000_000;
+const FUEL_FOR_ALL_TESTS: u64 = 200_000_000;
 const MAX_RENDERED_BYTES: usize = 16 << 20;
 const MAX_TEMPLATE_BYTES: usize = 1 << 20;
 const MAX_INCLUDE_DEPTH: usize = 8;
@@ -100,6 +101,11 @@ impl Compiled {
         }
         path.pop();
         Ok(())
+    }
+
+    /// Bounds how long a stranger's tests can hold the registry's lock.
+    pub fn share_fuel_between(&mut self, cases: usize) {
+        self.engine.set_fuel(Some(FUEL.min(FUEL_FOR_ALL_TESTS / cases.max(1) as u64)));
     }
 
     pub fn render(&self, variables: &Value) -> Result<Request, PromptError> {
@@ -218,7 +224,7 @@ fn explain(error: &minijinja::Error, template: &str) -> PromptError {
         (ErrorKind::OutOfFuel, _) => {
             return PromptError::TooLarge {
                 what: format!("rendering {file}"),
-                limit: "2,000,000 steps",
+                limit: "2,000,000 steps, and 200,000,000 for all its tests",
             };
         }
         (kind, Some(detail)) => format!("{kind}: {detail}"),

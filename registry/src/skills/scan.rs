@@ -43,7 +43,7 @@ impl Serialize for Notice {
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct ScannedSkill {
-    /// What its `SKILL.md` says, with the body's CRLF read as LF.
+    /// What its `SKILL.md` says, with LF ending the body's lines.
     #[serde(flatten)]
     pub document: SkillDocument,
     /// Its folder.
@@ -233,8 +233,11 @@ impl<'a> Scanner<'a> {
             Ok(document) => document,
             Err(error) => return self.fail(&file, error),
         };
-        document.body =
-            if self.bodies { document.body.replace("\r\n", "\n") } else { String::new() };
+        document.body = if self.bodies {
+            document.body.replace("\r\n", "\n").replace('\r', "\n")
+        } else {
+            String::new()
+        };
         for warning in std::mem::take(&mut document.warnings) {
             self.warn(&file, warning);
         }

@@ -7,7 +7,7 @@ use hookwell::registry::skills::{SyncOptions, SyncReport};
 
 use super::{fail_for, skills};
 use crate::context::Context;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 /// Looking costs one `stat`.
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
@@ -35,6 +35,12 @@ impl Sync {
         loop {
             let report = skills.sync(&self.dir, &options)?;
             context.print(&report, || summary(&report))?;
+            if report.damaged {
+                super::warn_all(context, &report.errors);
+                return Err(Failure::integrity(
+                    "a stored skill is damaged; import or publish it again",
+                ));
+            }
             if !self.watch {
                 return fail_for(&report.errors, "not synced");
             }

@@ -99,24 +99,31 @@ fn fold<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 }
 
 fn repair(entry: &Entry, plain: String) -> Result<String, FormatError> {
-    let header = entry.lines.first().map_or("", |line| without_comment(line).trim());
+    let first = entry.lines.first().map_or("", |line| without_comment(line).trim());
+    let rest = fold(entry.lines.iter().skip(1).copied());
+    // Scripts that add quotes to every value also put them around a block's header.
+    let header = first.trim_matches(['"', '\'']);
     if header.starts_with(['|', '>']) && header.chars().skip(1).all(|c| "+-123456789".contains(c)) {
-        return Ok(fold(entry.lines.iter().skip(1).copied()));
+        return Ok(rest);
     }
-    let whole = fold(entry.lines.iter().copied());
-    for text in [&whole, &plain] {
-        if let Some(inner) = inside('\'', text) {
-            return Ok(inner.replace("''", "'"));
-        }
-        if let Some(inner) = inside('"', text) {
-            // Escapes count only if all of them are valid: `C:\new\dir` holds no line feed.
-            let inner = inner.replace("\\\"", "\"");
-            let quoted = format!("\"{}\"", inner.replace('"', "\\\"").replace('\n', "\\n"));
-            let unescaped = yaml::parse(&quoted)?;
-            return Ok(unescaped.as_ref().and_then(Node::text).unwrap_or(&inner).to_owned());
+    for text in [&fold(entry.lines.iter().copied()), &plain] {
+        if let Some(inner) = unquote(text)? {
+            return Ok(inner);
         }
     }
-    Ok(plain)
+    // The same scripts quote only the first line of a wrapped value.
+    Ok(unquote(first)?.map_or(plain, |first| format!("{first} {rest}")))
+}
+
+fn unquote(text: &str) -> Result<Option<String>, FormatError> {
+    let Some(inner) = inside('"', text) else {
+        return Ok(inside('\'', text).map(|inner| inner.replace("''", "'")));
+    };
+    // Escapes count only if all of them are valid: `C:\new\dir` holds no line feed.
+    let inner = inner.replace("\\\"", "\"");
+    let quoted = format!("\"{}\"", inner.replace('"', "\\\"").replace('\n', "\\n"));
+    let unescaped = yaml::parse(&quoted)?;
+    Ok(Some(unescaped.as_ref().and_then(Node::text).unwrap_or(&inner).to_owned()))
 }
 
 /// What a pair of quotes wraps. In `"this" or "that"` they wrap nothing: they are two quotations.

@@ -48,11 +48,19 @@ impl Ledger {
         }
         Ok(ledger)
     }
+
+    pub fn claim(&mut self, skill: &str, files: &Written) {
+        let claimed = self.skills.entry(skill.into()).or_default();
+        for (path, digests) in files {
+            claimed.entry(path.clone()).or_default().extend(digests);
+        }
+    }
 }
 
 /// The names of the skill folders that sync wrote in `folder`.
 pub(in crate::skills) fn synced_folders(folder: &Path) -> HashSet<String> {
-    Ledger::read(folder).map(|ledger| ledger.skills.into_keys().collect()).unwrap_or_default()
+    let skills = Ledger::read(folder).unwrap_or_default().skills.into_iter();
+    skills.filter(|(_, files)| !files.is_empty()).map(|(name, _)| name).collect()
 }
 
 /// The right to change a synced folder.

@@ -6,6 +6,7 @@ mod plan;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use hookwell_journal::{Fault, FaultKind};
 use serde::Serialize;
 
 pub(super) use ledger::synced_folders;
@@ -13,7 +14,7 @@ use ledger::{Desk, Ledger, Written};
 use plan::Plan;
 
 use super::{Notice, SkillError, SkillRegistry};
-use crate::{Activation, LOCAL, PackageId, TrustLevel};
+use crate::{Activation, Error, LOCAL, PackageId, TrustLevel};
 
 /// How to sync.
 #[derive(Debug, Clone, Default)]
@@ -41,6 +42,21 @@ pub struct SyncReport {
     pub withheld: Vec<PackageId>,
     /// One for each skill that is not as it should be.
     pub errors: Vec<Notice>,
+    /// Whether one of those is a stored package that fails its digest.
+    pub damaged: bool,
+}
+
+impl SyncReport {
+    fn refuse(&mut self, folder: &Path, message: impl ToString) {
+        self.errors
+            .push(Notice { location: folder.display().to_string(), message: message.to_string() });
+    }
+
+    /// The value, or else the error noted against one skill, so that the others go on.
+    fn note<T>(&mut self, folder: &Path, result: Result<T, Error>) -> Option<T> {
+        self.damaged |= result.as_ref().is_err_and(|error| error.kind() == FaultKind::Integrity);
+        result.map_err(|error| self.refuse(folder, error)).ok()
+    }
 }
 
 impl SkillRegistry {
@@ -49,80 +65,80 @@ impl SkillRegistry {
     /// A skill with such a file in its way is left as it is and reported; the others go on. A sync
     /// that is killed is finished by the next.
     pub fn sync(&self, folder: &Path, options: &SyncOptions) -> Result<SyncReport, SkillError> {
-        // A missing home is reported before anything is created.
-        self.registry.current()?;
         let desk = Desk::take(folder)?;
         let generation = self.registry.current()?;
-        let mut report = SyncReport { generation: generation.number(), ..SyncReport::default() };
-        let mut fail = |name: &str, message: String| {
-            report
-                .errors
-                .push(Notice { location: folder.join(name).display().to_string(), message });
-        };
         let allowed =
             |skill: &Activation| options.untrusted || skill.trust() > TrustLevel::Untrusted;
         let (wanted, withheld): (Vec<_>, Vec<_>) =
             generation.skills()?.into_iter().partition(allowed);
-        report.withheld = withheld.iter().map(|skill| skill.id().clone()).collect();
-        let wanted = by_folder(wanted);
-
-        let before = Ledger::read(folder)?;
-        let (mut ledger, mut plans, none) = (before.clone(), Vec::new(), Written::new());
-        for name in wanted.keys().chain(before.skills.keys()).collect::<BTreeSet<_>>() {
-            let (path, written) = (folder.join(name), before.skills.get(name));
-            if written.is_none() && path.symlink_metadata().is_ok() {
-                fail(name, "sync did not write this, so it is left alone; move it away".into());
-                continue;
-            }
-            let package =
-                wanted.get(name).map(|skill| self.registry.load(skill.digest())).transpose()?;
-            let plan = Plan::new(path, written.unwrap_or(&none), package.as_ref(), options.force);
-            if !plan.foreign.is_empty() {
-                let files = plan.foreign.join(", ");
-                fail(
-                    name,
-                    format!(
-                        "sync did not write what is now in {files}; move that away, or undo edits with --force"
-                    ),
-                );
-                // Half of a new version would be worse than the old one. Removal goes as far as it can.
-                if package.is_some() {
-                    continue;
-                }
-            }
-            let intent = ledger.skills.entry(name.clone()).or_default();
-            for (path, digests) in &plan.after {
-                intent.entry(path.clone()).or_default().extend(digests);
-            }
-            plans.push((name, plan, package));
-        }
+        let withheld = withheld.iter().map(|skill| skill.id().clone()).collect();
+        let mut report =
+            SyncReport { generation: generation.number(), withheld, ..Default::default() };
+        let (wanted, before) = (by_folder(wanted), Ledger::read(folder)?);
 
         // Files are claimed before they are written, so that none is ever there unclaimed.
-        let claimed = ledger.clone();
+        let (mut claimed, mut plans) = (before.clone(), Vec::new());
+        for name in wanted.keys().chain(before.skills.keys()).collect::<BTreeSet<_>>() {
+            let (written, skill) = (before.skills.get(name), wanted.get(name));
+            if let Some(plan) = self.plan(&folder.join(name), written, skill, options, &mut report)
+            {
+                claimed.claim(name, &plan.after);
+                plans.push((name, plan));
+            }
+        }
         if claimed != before {
             desk.save(&claimed)?;
         }
-        for (name, plan, package) in plans {
-            plan.carry_out(&desk, package.as_ref())?;
-            match package {
+
+        let mut settled = claimed.clone();
+        for (name, plan) in plans {
+            let path = folder.join(name);
+            if report.note(&path, plan.carry_out(&desk)).is_none() || !plan.foreign.is_empty() {
+                continue;
+            }
+            match &plan.package {
                 Some(_) if plan.is_empty() => report.unchanged += 1,
                 Some(package) => report.written.push(package.id().clone()),
-                None if plan.foreign.is_empty() => {
-                    report.removed.extend((!plan.is_empty()).then(|| name.clone()))
-                }
-                None => continue,
+                None if plan.is_empty() => {}
+                None => report.removed.push(name.clone()),
             }
             // A folder that outlives its skill, for someone's own file in it, is still ours to use.
-            if plan.after.is_empty() && !folder.join(name).exists() {
-                ledger.skills.remove(name);
+            if path.exists() {
+                settled.skills.insert(name.clone(), plan.after);
             } else {
-                ledger.skills.insert(name.clone(), plan.after);
+                settled.skills.remove(name);
             }
         }
-        if ledger != claimed {
-            desk.save(&ledger)?;
+        if settled != claimed {
+            desk.save(&settled)?;
         }
         Ok(report)
+    }
+
+    /// `None` if the skill's folder must be left as it is.
+    fn plan(
+        &self,
+        path: &Path,
+        written: Option<&Written>,
+        skill: Option<&Activation>,
+        options: &SyncOptions,
+        report: &mut SyncReport,
+    ) -> Option<Plan> {
+        if written.is_none() && path.symlink_metadata().is_ok() {
+            report.refuse(path, "sync did not write this, so it is left alone; move it away");
+            return None;
+        }
+        let package =
+            report.note(path, skill.map(|it| self.registry.load(it.digest())).transpose())?;
+        let plan =
+            Plan::new(path.into(), written.unwrap_or(&Written::new()), package, options.force);
+        if !plan.foreign.is_empty() {
+            let (files, fix) =
+                (plan.foreign.join(", "), "move it away, or undo edits with --force");
+            report.refuse(path, format!("sync did not write what is now in {files}; {fix}"));
+        }
+        // Half of a new version would be worse than the old one. A removal goes as far as it can.
+        (plan.foreign.is_empty() || skill.is_none()).then_some(plan)
     }
 }
 

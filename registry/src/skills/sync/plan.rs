@@ -22,6 +22,8 @@ enum Found {
 
 #[derive(Default)]
 pub(super) struct Plan {
+    /// `None` when the folder is to go.
+    pub package: Option<VerifiedPackage>,
     folder: PathBuf,
     remove: Vec<String>,
     write: Vec<(String, FileEntry)>,
@@ -36,10 +38,10 @@ impl Plan {
     pub fn new(
         folder: PathBuf,
         written: &Written,
-        wanted: Option<&VerifiedPackage>,
+        package: Option<VerifiedPackage>,
         force: bool,
     ) -> Self {
-        let files = wanted.map_or(&[][..], VerifiedPackage::files);
+        let files = package.as_ref().map_or(&[][..], VerifiedPackage::files);
         // Other hosts know only the exact spelling.
         let main = skill_file(files.iter().map(|file| file.path.as_str()));
         let target = |file: &FileEntry| {
@@ -82,17 +84,18 @@ impl Plan {
         }
         // A host takes the folder for a skill as soon as this file is there.
         plan.write.sort_by_key(|(path, _)| path == SKILL_FILE);
-        plan
+        Self { package, ..plan }
     }
 
     pub fn is_empty(&self) -> bool {
         self.remove.is_empty() && self.write.is_empty()
     }
 
-    pub fn carry_out(&self, desk: &Desk, package: Option<&VerifiedPackage>) -> Result<(), Error> {
+    pub fn carry_out(&self, desk: &Desk) -> Result<(), Error> {
         // Read first, so that a damaged package leaves the folder as it was.
-        let read =
-            |(_, file): &(String, FileEntry)| package.map(|package| package.read(&file.path));
+        let read = |(_, file): &(String, FileEntry)| {
+            self.package.as_ref().map(|package| package.read(&file.path))
+        };
         let contents = self.write.iter().filter_map(read).collect::<Result<Vec<_>, _>>()?;
         for path in &self.remove {
             let file = self.folder.join(path);

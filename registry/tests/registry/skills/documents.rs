@@ -91,6 +91,8 @@ fn wrapped_lines_are_joined_whatever_their_indent() {
         (" >\none\ntwo", "one two"),
         (" one\n# a comment\n  #two", "one #two"),
         ("tight", "tight"),
+        (" \">\"\n  one\n  two", "one two"),
+        (" \"one, and\"\n  two", "one, and two"),
     ]);
 }
 
