@@ -1,0 +1,42 @@
+// Run by `hookwell build`, beside the tools that it installs:
+//   node build.mjs PROJECT SOURCE OUTPUT
+
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import process from "node:process";
+
+import { componentize } from "@bytecodealliance/componentize-js";
+import { build } from "esbuild";
+
+const [project, source, output] = process.argv.slice(2);
+const generated = join(project, ".hookwell");
+const bundle = join(generated, "bundle.js");
+const entry = `
+  import extension from ${JSON.stringify(`./${source}`)};
+  import { hooksOf } from "./.hookwell/js/exports";
+  export const hooks = hooksOf(extension);`;
+
+try {
+  await build({
+    stdin: { contents: entry, resolveDir: project },
+    absWorkingDir: project,
+    alias: { "hookwell-guest": "./.hookwell/js/index.ts" },
+    external: ["hookwell:*"],
+    bundle: true,
+    format: "esm",
+    target: "es2023",
+    outfile: bundle,
+    logLevel: "warning",
+  });
+  const { component } = await componentize(await readFile(bundle, "utf8"), {
+    sourceName: "bundle.js",
+    witWorld: await readFile(join(generated, "wit", "extension.wit"), "utf8"),
+    // Requests go through Hookwell's own capability, not through `fetch`.
+    disableFeatures: ["http", "fetch-event"],
+  });
+  await writeFile(output, component);
+} catch (error) {
+  // esbuild has already shown its own errors, with their lines.
+  if (!error.errors) process.stderr.write(`${error.message ?? error}\n`);
+  process.exitCode = 1;
+}

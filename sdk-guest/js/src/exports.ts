@@ -1,0 +1,51 @@
+// Between the host's JSON and the author's object.
+
+import { log, panicked } from "hookwell:extension/diagnostics@1.0.0";
+
+import { Event, Failure, member, type Context, type Extension } from "./extension";
+
+type Export = (payload: string, context: string) => string;
+
+/** The exports of the WIT world. */
+export function hooksOf(extension: Extension): Record<string, Export> {
+  return {
+    gate: exported((event, context) => extension.gate?.(new Event(event as Event), context)),
+    observe: exported((event, context) => extension.observe?.(new Event(event as Event), context)),
+    prepare: exported((job, context) => extension.prepare?.(job, context)),
+    lifecycle: exported((event, context) => {
+      if (member(event, "type") === "activate") return extension.activate?.(context);
+      if (member(event, "type") === "deactivate") extension.deactivate?.(context);
+      return [];
+    }),
+    callTool: exported((call, context) => {
+      const { name, input } = call as { name: string; input: unknown };
+      if (!extension.callTool) throw new Failure(`the tool ${name} is declared but not implemented`);
+      const { output = null, is_error = false } = synchronous(extension.callTool(name, input, context));
+      return { output, is_error };
+    }),
+  };
+}
+
+function exported(hook: (payload: unknown, context: Context) => unknown): Export {
+  return (payload, context) => {
+    try {
+      return JSON.stringify(synchronous(hook(JSON.parse(payload), JSON.parse(context) as Context)) ?? []);
+    } catch (error) {
+      if (!(error instanceof Failure)) panic(error);
+      // The bindings take a payload for the error case of the result.
+      throw Object.assign(new Error(), { payload: error instanceof Error ? error.message : String(error) });
+    }
+  };
+}
+
+function synchronous<T>(answer: T): T {
+  if (answer instanceof Promise) throw new Failure("a hook cannot be async: return its answer directly");
+  return answer;
+}
+
+function panic(error: unknown): void {
+  const stack = error instanceof Error ? (error.stack ?? "") : "";
+  const frames = [...stack.matchAll(/^(.*)@.*(bundle\.js:\d+:\d+)$/gm)].slice(0, 20);
+  for (const [, name, place] of frames) log("error", `at ${name} (.hookwell/${place})`);
+  panicked(String(error), frames[0] ? `.hookwell/${frames[0][2]}` : "");
+}
