@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use serde::Deserialize;
 
-use super::output_of;
+use super::{output_of, tool_cache};
 use crate::failure::{Failure, Result};
 
 const TARGET: &str = "wasm32-unknown-unknown";
@@ -106,13 +106,6 @@ impl Toolchain {
             |(from, to): (PathBuf, _)| format!("--remap-path-prefix={}={to}", from.display());
         Ok(remaps.into_iter().map(flag).collect())
     }
-}
-
-/// Where `scripts/setup` keeps what it downloads.
-fn tool_cache() -> Option<PathBuf> {
-    let set = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let cache = || set("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
-    set("HOOKWELL_TOOLS").or_else(|| Some(cache()?.join("hookwell")))
 }
 
 /// Adds to the user's compiler flags, in the place that cargo will take them from.

@@ -1,0 +1,118 @@
+//! `hookwell dev`: the folder, rebuilt and retested on every change, without publishing.
+
+use std::io::{self, BufRead, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, SystemTime};
+
+use hookwell::{Event, Trial};
+use serde_json::json;
+
+use super::build::progress;
+use super::project::{Project, files};
+use super::test::{self, Seen, fixture};
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+
+const POLL: Duration = Duration::from_millis(250);
+
+pub fn run(context: &Context, dir: &Path) -> Result {
+    Project::open(dir)?;
+    let (_keeps_channel_open, lines) = typed_lines();
+    let (mut loaded, mut trial, mut calls) = (None, None, 0_u64);
+    loop {
+        if loaded.as_ref() != Some(&snapshot(dir)) {
+            let before = snapshot(dir);
+            // A version that does not load leaves the last good one answering.
+            if let Err(failure) = reload(context, dir, &mut trial) {
+                failure.report(context.json);
+            }
+            loaded = Some(with_outputs_of(snapshot(dir), before));
+            progress(match trial {
+                Some(_) => "watching for changes; type a shell command or a JSON event to try it",
+                None => "watching for changes",
+            });
+        }
+        let Ok(line) = lines.recv_timeout(POLL) else { continue };
+        calls += 1;
+        match try_line(trial.as_ref(), &line, calls) {
+            Ok(seen) => context.print(&seen, || seen.to_string())?,
+            Err(failure) => drop(failure.report(context.json)),
+        }
+    }
+}
+
+fn reload(context: &Context, dir: &Path, current: &mut Option<Trial>) -> Result {
+    let extension = match Project::open(dir)? {
+        Project::Extension(extension) => extension,
+        text => return super::check::run(context, &text),
+    };
+    let trial = current.insert(test::load(context, &extension)?);
+    if dir.join(fixture::FILE).exists() {
+        let report = test::run_all(trial, &extension, &fixture::read(dir)?);
+        context.print(&report, || report.text(false))?;
+    }
+    Ok(trial.restart(json!({}))?)
+}
+
+fn try_line(trial: Option<&Trial>, line: &[u8], number: u64) -> Result<Seen> {
+    let trial = trial.ok_or_else(|| Failure::refused("not_loaded", "no extension is loaded"))?;
+    let text = String::from_utf8_lossy(line);
+    let text = text.trim_start_matches('\u{FEFF}').trim();
+    let event = if text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+        Event::parse(text.as_bytes())?
+    } else {
+        let call_id = format!("typed-{number}");
+        let data = json!({"call_id": call_id, "tool": "bash", "input": {"command": text}});
+        Event::new("tool.before", &data)?
+    };
+    let mut seen = Seen::default();
+    seen.add_event(trial.dispatch(event, None)?);
+    Ok(seen)
+}
+
+/// The end of the input ends nothing: `dev` may run with none.
+fn typed_lines() -> (mpsc::SyncSender<Vec<u8>>, Receiver<Vec<u8>>) {
+    let (sender, lines) = mpsc::sync_channel(1);
+    let typist = sender.clone();
+    std::thread::spawn(move || -> io::Result<()> {
+        let mut stdin = io::stdin().lock();
+        loop {
+            let mut line = Vec::new();
+            if stdin.by_ref().take(Event::MAX_BYTES as u64 + 2).read_until(b'\n', &mut line)? == 0 {
+                return Ok(());
+            }
+            if line.len() > Event::MAX_BYTES && !line.ends_with(b"\n") {
+                stdin.skip_until(b'\n')?;
+            }
+            if !line.trim_ascii().is_empty() && typist.send(line).is_err() {
+                return Ok(());
+            }
+        }
+    });
+    (sender, lines)
+}
+
+type Snapshot = Vec<(PathBuf, Option<(u64, SystemTime)>)>;
+
+fn snapshot(dir: &Path) -> Snapshot {
+    let stamp = |path: &Path| {
+        let metadata = path.metadata().ok()?;
+        Some((metadata.len(), metadata.modified().ok()?))
+    };
+    let mut files: Snapshot =
+        files(dir).map(|file| (file.path().to_owned(), stamp(file.path()))).collect();
+    files.sort();
+    files
+}
+
+/// What a build wrote is no change; what the author saved during it is.
+fn with_outputs_of(mut after: Snapshot, mut before: Snapshot) -> Snapshot {
+    let is_output =
+        |path: &Path| path.extension().is_some_and(|end| end == "wasm" || end == "lock");
+    after.retain(|(path, _)| is_output(path));
+    before.retain(|(path, _)| !is_output(path));
+    after.append(&mut before);
+    after.sort();
+    after
+}
