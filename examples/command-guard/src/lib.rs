@@ -41,7 +41,8 @@ fn judge(event: &Event, context: &Context) -> Judged {
         let judge = |path| rules::admin::write(&shell, &policy.places.with_home(path));
         return event.paths().into_iter().try_for_each(judge);
     }
-    match event.command() {
+    // Codex types `chars` into a shell that is already running.
+    match event.command().or(input["chars"].as_str().map(Into::into)) {
         Some(command) => shell.script(&command, "").map(drop),
         None => Ok(()),
     }

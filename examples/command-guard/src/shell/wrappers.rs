@@ -1,6 +1,6 @@
 //! Programs that run another command: it is that command which is judged.
 
-use super::{Scope, Shell};
+use super::Shell;
 use crate::args::Args;
 use crate::places::{SOME_HOME, SOME_PROJECT};
 use crate::policy::Judged;
@@ -177,7 +177,7 @@ impl Shell<'_> {
         body: &mut dyn FnMut(&mut Self) -> Judged<String>,
     ) -> Judged<String> {
         let folder = if folder == SOME_PROJECT { &self.policy.places.start } else { folder };
-        let outer = std::mem::replace(&mut self.scope, Scope::default());
+        let outer = std::mem::take(&mut self.scope);
         self.change_folder(folder);
         let output = body(self);
         self.scope = outer;
