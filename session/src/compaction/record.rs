@@ -77,7 +77,7 @@ pub struct Trim {
 pub struct Attempt {
     /// Which summariser was asked.
     pub summariser: String,
-    /// The gate's findings on its summary, without the pinned facts.
+    /// The gate's findings on its summary, with only the required facts beside it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fidelity: Option<Fidelity>,
     /// Why it gave no summary.

@@ -94,8 +94,8 @@ impl<'a> Work<'a> {
                 Err(error) => return Err(error),
                 Ok(summary) => {
                     let claims = Claims::check(&summary.text, &self.history, true);
-                    let alone =
-                        Compaction { facts: Vec::new(), ..self.result(&plan, &summary.text) };
+                    let mut alone = self.result(&plan, &summary.text);
+ alone.facts.retain(Fact::is_required);
                     let fidelity = self.judge(&plan, &self.context(&alone)?, &claims);
                     let remedy = match on_failure {
                         _ if fidelity.passed => None,
@@ -171,6 +171,8 @@ impl<'a> Work<'a> {
         let floor = self.previous.as_ref().map_or(0, |(first_kept, _)| *first_kept);
         let recent =
             history.iter().position(|message| message.seq >= floor).unwrap_or(history.len());
+        let mut required = self.pinned(plan);
+        required.retain(Fact::is_required);
         let request = SummaryRequest {
             history,
             recent: &history[recent..],
@@ -179,7 +181,7 @@ impl<'a> Work<'a> {
                 .as_ref()
                 .map(|(_, summary)| summary.trim())
                 .filter(|text| !text.is_empty()),
-            pinned: &self.pinned(plan),
+            pinned: &required,
             max_tokens: plan.summary_tokens,
             is_branch: self.branch_start.is_some(),
         };

@@ -140,6 +140,14 @@ impl Context {
         self.messages.iter().map(Message::tokens).sum()
     }
 
+    /// Whether it takes at most `budget` tokens. No more is counted than is needed to tell.
+    pub fn fits(&self, budget: usize) -> bool {
+        let within = |size: fn(&Message) -> usize| {
+            self.messages.iter().try_fold(budget, |left, message| left.checked_sub(size(message))).is_some()
+        };
+        within(Message::tokens_at_most) || within(Message::tokens)
+    }
+
     /// The messages for OpenAI's Chat Completions API.
     pub fn openai(&self) -> Request {
         shapes::openai(&self.messages)
