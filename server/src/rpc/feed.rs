@@ -1,0 +1,175 @@
+//! A connection's subscriptions, each a task that turns updates into notifications.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookwell::live::{LiveError, Subscription, Update};
+use parking_lot::Mutex;
+use tokio::sync::{Semaphore, oneshot};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::error::Code;
+use super::outbox::Outbox;
+use super::wire::{
+    EventFilter, Lagged, Notification, RegistryChanged, SessionEnded, SessionEvent, StreamFrame,
+};
+use super::{Call, Error, Result, Server};
+
+const REGISTRY_POLL: Duration = Duration::from_millis(250);
+
+pub(super) struct Feeds {
+    server: Server,
+    outbox: Outbox,
+    /// By session; `None` is the registry's.
+    feeds: Mutex<HashMap<Option<String>, Feed>>,
+    finishing: CancellationToken,
+}
+
+struct Feed {
+    gate: Gate,
+    task: JoinHandle<()>,
+}
+
+impl Drop for Feed {
+    /// A task is not aborted at once, so the gate is what makes its last word the last.
+    fn drop(&mut self) {
+        *self.gate.outbox.lock() = None;
+        self.task.abort();
+    }
+}
+
+#[derive(Clone)]
+struct Gate {
+    outbox: Arc<Mutex<Option<Outbox>>>,
+    /// One batch is on its way at a time, so a slow peer shows as a slow subscriber.
+    turn: Arc<Semaphore>,
+}
+
+impl Gate {
+    async fn send(&self, messages: Vec<String>) {
+        let permit = self.turn.clone().acquire_owned().await.ok();
+        if let Some(outbox) = self.outbox.lock().as_ref().filter(|_| !messages.is_empty()) {
+            outbox.send(messages, permit);
+        }
+    }
+}
+
+impl Feeds {
+    pub fn new(server: &Server, outbox: Outbox) -> Self {
+        let (server, finishing) = (server.clone(), CancellationToken::new());
+        Self { server, outbox, feeds: Mutex::default(), finishing }
+    }
+
+    pub fn follow_session(
+        &self,
+        call: &Call,
+        id: String,
+        mut subscription: Subscription,
+        filter: EventFilter,
+    ) -> Result<()> {
+        let (server, finishing) = (self.server.clone(), self.finishing.clone());
+        self.start(call, Some(id.clone()), |gate| async move {
+            let session_id = id.as_str();
+            let _counted = server.metrics().subscriptions.count();
+            let error = loop {
+                let received = tokio::select! {
+                    received = subscription.recv_async() => Some(received),
+                    () = finishing.cancelled() => None,
+                };
+                let updates = match received {
+                    Some(received) => received,
+                    None if subscription.is_behind() => subscription.recv_async().await,
+                    None => return,
+                };
+                let notify = |update: Update| match update {
+                    Update::Frame(frame) => {
+                        Some(StreamFrame { session_id, frame: &frame }.message())
+                    }
+                    Update::Event(record) => filter
+                        .show(&record)
+                        .map(|event| SessionEvent { session_id, event }.message()),
+                };
+                match updates {
+                    Ok(updates) => {
+                        gate.send(updates.into_iter().filter_map(notify).collect()).await
+                    }
+                    Err(error) => break error,
+                }
+            };
+            drop(subscription);
+            let last_word = match error {
+                LiveError::Lagged { after_seq } => {
+                    server.metrics().lagged();
+                    let after_seq = after_seq.map_or(-1, u64::cast_signed);
+                    Lagged { session_id, after_seq }.message()
+                }
+                error => SessionEnded { session_id, error: error.into() }.message(),
+            };
+            gate.send(vec![last_word]).await;
+        })
+    }
+
+    pub fn follow_registry(&self, call: &Call, mut generation: u64) -> Result<()> {
+        let (host, finishing) = (self.server.host().clone(), self.finishing.clone());
+        self.start(call, None, |gate| async move {
+            while finishing.run_until_cancelled(tokio::time::sleep(REGISTRY_POLL)).await.is_some() {
+                let host = host.clone();
+                let current = tokio::task::spawn_blocking(move || host.registry().current().ok());
+                // A registry that cannot be read is reported by every request that needs it.
+                if let Ok(Some(current)) = current.await
+                    && current.number() != generation
+                {
+                    generation = current.number();
+                    gate.send(vec![RegistryChanged { generation }.message()]).await;
+                }
+            }
+        })
+    }
+
+    pub fn unfollow(&self, id: &str) {
+        self.feeds.lock().remove(&Some(id.to_owned()));
+    }
+
+    /// Ends every feed: after it has sent what it has, if the peer is still listening.
+    pub async fn finish(&self, is_listening: bool) {
+        let feeds = std::mem::take(&mut *self.feeds.lock());
+        self.finishing.cancel();
+        for mut feed in feeds.into_values().filter(|_| is_listening) {
+            if let Err(error) = (&mut feed.task).await {
+                tracing::error!(%error, "a subscription failed");
+            }
+        }
+    }
+
+    /// Replaces the feed under `key` with one that starts after the reply to `call`.
+    fn start<F: Future<Output = ()> + Send + 'static>(
+        &self,
+        call: &Call,
+        key: Option<String>,
+        run: impl FnOnce(Gate) -> F,
+    ) -> Result<()> {
+        let mut feeds = self.feeds.lock();
+        let most = self.server.session_limit();
+        feeds.remove(&key);
+        if feeds.len() >= most {
+            feeds.retain(|_, feed| !feed.task.is_finished());
+        }
+        if feeds.len() >= most {
+            let message = format!("a connection may have {most} subscriptions; end one first");
+            return Err(Error::new(Code::TooLarge, "too_many_subscriptions", message));
+        }
+        let outbox = Arc::new(Mutex::new(Some(self.outbox.clone())));
+        let gate = Gate { outbox, turn: Arc::new(Semaphore::new(1)) };
+        let (replied, reply) = oneshot::channel::<()>();
+        call.exchange.afterwards(|| drop(replied));
+        let running = run(gate.clone());
+        let task = call.connection.runtime.spawn(async {
+            let _ = reply.await;
+            running.await;
+        });
+        feeds.insert(key, Feed { gate, task });
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! Looking at packages, and at what they did or would do.
+
+use hookwell::journal::text::decode;
+use hookwell::registry::{PackageName, PackageRef, parse_version};
+use hookwell::session::SessionId;
+use hookwell::{Fault, FaultKind};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::rpc::wire::{Nothing, RegistryChanged};
+use crate::rpc::{Call, Error, Report, Result, Role, Table};
+
+const HISTORY: usize = 200;
+
+pub(super) fn register(table: &mut Table) {
+    let role = Role::ReadOnly;
+    table.add("registry/subscribe", role, "Asks for registry/changed notifications.", subscribe);
+    table.add("package/list", role, "Lists the packages.", list);
+    table.add("package/show", role, "Gives a package's versions, trust and grants.", show);
+    table.add("package/file", role, "Gives one text file of a version.", file);
+    table.add("package/diff", role, "Compares two versions.", diff);
+    table.add("package/history", role, "Says who changed what, when and why.", history);
+    table.add_slow("package/uses", role, "Lists the sessions that a package touched.", uses);
+    table.add_slow(
+        "package/stats",
+        role,
+        "Gives calls, failures, fuel and time by version.",
+        stats,
+    );
+    table.add_slow("session/replay", role, "Judges past events again, changing nothing.", replay);
+}
+
+/// Read before what it is reported with: should they differ, a change that expects it conflicts.
+fn generation(call: &Call) -> Result<u64> {
+    Ok(call.host().registry().current()?.number())
+}
+
+fn subscribe(call: &Call, _: Nothing) -> Result<RegistryChanged> {
+    let generation = generation(call)?;
+    call.connection.feeds.follow_registry(call, generation)?;
+    Ok(RegistryChanged { generation })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Packages {
+    generation: u64,
+    packages: Report,
+}
+
+fn list(call: &Call, _: Nothing) -> Result<Packages> {
+    let generation = generation(call)?;
+    Ok(Packages { generation, packages: Report::of(&call.host().registry().list()?)? })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct PackageParams {
+    package: String,
+}
+
+fn show(call: &Call, params: PackageParams) -> Result<Report> {
+    #[derive(Serialize)]
+    struct Shown<T> {
+        generation: u64,
+        #[serde(flatten)]
+        package: T,
+    }
+    let generation = generation(call)?;
+    Report::of(&Shown {
+        generation,
+        package: call.host().registry().show(&params.package.parse()?)?,
+    })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct FileParams {
+    package: String,
+    path: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FileText {
+    text: String,
+}
+
+fn file(call: &Call, FileParams { package, path }: FileParams) -> Result<FileText> {
+    let registry = call.host().registry();
+    let (_, digest) = registry.resolve(&package.parse()?)?;
+    let bytes = registry.load(&digest)?.read(&path)?;
+    let not_text = |_| Error::new(FaultKind::Refused, "not_text", format!("{path} is not text"));
+    Ok(FileText { text: decode(&bytes).map_err(not_text)?.into_owned() })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct DiffParams {
+    package: String,
+    from: String,
+    to: String,
+}
+
+fn diff(call: &Call, params: DiffParams) -> Result<Report> {
+    let (from, to) = (parse_version(&params.from)?, parse_version(&params.to)?);
+    Report::of(&call.host().registry().diff(&params.package.parse()?, &from, &to)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct HistoryParams {
+    package: Option<String>,
+    /// The default is 200.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct History {
+    history: Report,
+}
+
+fn history(call: &Call, params: HistoryParams) -> Result<History> {
+    let name: Option<PackageName> = params.package.as_deref().map(str::parse).transpose()?;
+    let history = call.host().registry().history(name.as_ref(), params.limit.or(Some(HISTORY)))?;
+    Ok(History { history: Report::of(&history)? })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Uses {
+    uses: Report,
+}
+
+fn uses(call: &Call, params: PackageParams) -> Result<Uses> {
+    let package: PackageRef = params.package.parse()?;
+    let version = package.version().map(ToString::to_string);
+    let uses = call.sessions().uses(package.name().as_str(), version.as_deref())?;
+    Ok(Uses { uses: Report::of(&uses)? })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct StatsParams {
+    package: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Stats {
+    stats: Report,
+}
+
+fn stats(call: &Call, params: StatsParams) -> Result<Stats> {
+    let name: Option<PackageName> = params.package.as_deref().map(str::parse).transpose()?;
+    let prefix = name.map(|name| format!("{name}@")).unwrap_or_default();
+    let mut stats = call.tenant().stats()?;
+    stats.retain(|version| version.extension.starts_with(&prefix));
+    Ok(Stats { stats: Report::of(&stats)? })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ReplayParams {
+    /// The default is all of the tenant's sessions.
+    session_id: Option<String>,
+    /// Versions to try, as `PKG@V`.
+    with: Option<Vec<String>>,
+    without: Option<Vec<String>>,
+}
+
+#[derive(Default, Serialize, JsonSchema)]
+struct Replays {
+    replays: Vec<Report>,
+    /// Of all sessions, those whose logs are damaged or have gone.
+    skipped: Vec<Skipped>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Skipped {
+    session_id: String,
+    error: Error,
+}
+
+fn replay(call: &Call, params: ReplayParams) -> Result<Replays> {
+    fn parsed<T: std::str::FromStr<Err: Fault>>(texts: Option<Vec<String>>) -> Result<Vec<T>> {
+        texts.iter().flatten().map(|text| Ok(text.parse()?)).collect()
+    }
+    let lineup = call.host().lineup(&parsed(params.with)?, &parsed(params.without)?)?;
+    let mut all = Replays::default();
+    if let Some(id) = params.session_id {
+        all.replays.push(Report::of(&call.tenant().replay(&SessionId::new(id)?, &lineup)?)?);
+        return Ok(all);
+    }
+    for session in call.sessions().list()? {
+        if call.cancel.is_cancelled() {
+            return Err(Error::cancelled());
+        }
+        match call.tenant().replay(&session.id, &lineup) {
+            Ok(replay) => all.replays.push(Report::of(&replay)?),
+            Err(error) if matches!(error.kind(), FaultKind::Integrity | FaultKind::NotFound) => {
+                all.skipped
+                    .push(Skipped { session_id: session.id.to_string(), error: error.into() });
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(all)
+}

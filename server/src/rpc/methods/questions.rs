@@ -1,0 +1,116 @@
+//! What a person is asked, and what a person decides.
+
+use hookwell::Question;
+use hookwell::session::SessionId;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::rpc::table::Pace;
+use crate::rpc::wire::Logged;
+use crate::rpc::{Call, Error, Result, Role, Table, shapes};
+
+pub(super) fn register(table: &mut Table) {
+    table.add("question/list", Role::ReadOnly, "Lists the open questions.", list);
+    table.add(
+        "question/answer",
+        Role::Runtime,
+        "Answers a question. The first answer stands.",
+        answer,
+    );
+    table
+        .add("question/wait", Role::Runtime, "Waits until a question is answered or expires.", wait)
+        .pace = Pace::Waiting;
+    table.add(
+        "session/accept",
+        Role::Admin,
+        "Accepts an untrusted package's text for a session.",
+        accept,
+    );
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct QuestionsParams {
+    /// The default is all of the tenant's sessions.
+    session_id: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Questions {
+    questions: Vec<OpenQuestion>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct OpenQuestion {
+    #[schemars(with = "String")]
+    session_id: SessionId,
+    #[serde(flatten)]
+    #[schemars(with = "shapes::Question")]
+    question: Question,
+}
+
+fn list(call: &Call, params: QuestionsParams) -> Result<Questions> {
+    let open = match params.session_id {
+        None => call.tenant().questions()?,
+        Some(id) => {
+            let session = call.session(&id)?;
+            session.questions()?.into_iter().map(|it| (session.id().clone(), it)).collect()
+        }
+    };
+    let open = open.into_iter().map(|(session_id, question)| OpenQuestion { session_id, question });
+    Ok(Questions { questions: open.collect() })
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct AnswerParams {
+    session_id: String,
+    question_id: String,
+    allow: bool,
+}
+
+fn answer(call: &Call, params: AnswerParams) -> Result<Logged> {
+    let AnswerParams { session_id, question_id, allow } = params;
+    call.visit(&session_id, |it| Ok(Logged { seq: it.answer(&question_id, allow, call.who())? }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct WaitParams {
+    session_id: String,
+    question_id: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Waited {
+    allow: bool,
+    status: Status,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Answered,
+    Expired,
+}
+
+fn wait(call: &Call, params: WaitParams) -> Result<Waited> {
+    match call.session(&params.session_id)?.wait_for_answer(&params.question_id, call.cancel)? {
+        Some(allow) => Ok(Waited { allow, status: Status::Answered }),
+        None if call.cancel.is_cancelled() => Err(Error::cancelled()),
+        None => Ok(Waited { allow: false, status: Status::Expired }),
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct AcceptParams {
+    session_id: String,
+    package: String,
+}
+
+fn accept(call: &Call, params: AcceptParams) -> Result<Logged> {
+    let package = params.package.parse()?;
+    call.visit(&params.session_id, |it| Ok(Logged { seq: it.accept(&package, call.who())? }))
+}

@@ -1,0 +1,179 @@
+//! Looking at sessions.
+
+use hookwell::journal::text::excerpt;
+use hookwell::session::context::Context;
+use hookwell::session::{SessionId, Summary};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::rpc::wire::{EventFilter, Position, SessionParams, Shown, after, place};
+use crate::rpc::{Call, Error, Report, Result, Role, Table};
+
+const PAGE: usize = 200;
+const MAX_PAGE: usize = 1000;
+/// A page ends once it is past this size, or has passed over this many events that nobody wants.
+const PAGE_BYTES: usize = 4 << 20;
+const PAGE_SCAN: usize = 50_000;
+
+pub(super) fn register(table: &mut Table) {
+    let role = Role::ReadOnly;
+    table.add_slow("session/list", role, "Lists the tenant's sessions, newest first.", list);
+    table.add("session/get", role, "Gives a session's head, branches and labels.", get);
+    table.add("session/verify", role, "Checks a log's chain and seal.", verify);
+    table.add("session/events", role, "Gives a page of the log, in its order.", events);
+    table.add("session/tree", role, "Outlines a session's tree.", tree);
+    table.add("session/diff", role, "Compares two places from where they part.", diff);
+    table.add("session/context", role, "Gives what the model would see.", context);
+}
+
+fn page_size(limit: Option<usize>) -> Result<usize> {
+    match limit.unwrap_or(PAGE) {
+        limit @ 1..=MAX_PAGE => Ok(limit),
+        limit => Err(Error::params(format!("`limit` must be from 1 to {MAX_PAGE}, not {limit}"))),
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ListParams {
+    /// Words that the id, first prompt, folder or runtime must hold, in any case.
+    query: Option<String>,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listing {
+    sessions: Report,
+    /// How many match, on all pages.
+    total: usize,
+}
+
+fn list(call: &Call, ListParams { query, offset, limit }: ListParams) -> Result<Listing> {
+    let query = excerpt(&query.unwrap_or_default(), 1000).to_lowercase();
+    let matches = |it: &Summary| {
+        let about =
+            [&it.first_prompt, &it.cwd, &it.runtime].map(|text| text.as_deref().unwrap_or(""));
+        let text = format!("{} {}", it.id, about.join(" ")).to_lowercase();
+        query.split(' ').all(|word| text.contains(word))
+    };
+    let limit = page_size(limit)?;
+    let mut sessions = call.sessions().list()?;
+    sessions.retain(matches);
+    let page: Vec<_> = sessions.iter().skip(offset.unwrap_or(0)).take(limit).collect();
+    Ok(Listing { sessions: Report::of(&page)?, total: sessions.len() })
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Overview {
+    #[serde(flatten)]
+    position: Position,
+    branches: Report,
+    labels: Report,
+}
+
+fn get(call: &Call, params: SessionParams) -> Result<Overview> {
+    let log = call.log(&params.session_id)?;
+    let (branches, labels) = (Report::of(&log.branches()?)?, Report::of(&log.labels()?)?);
+    Ok(Overview { position: Position::of(params.session_id, &log)?, branches, labels })
+}
+
+fn verify(call: &Call, params: SessionParams) -> Result<Report> {
+    Report::of(&call.sessions().verify(&SessionId::new(params.session_id)?)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct EventsParams {
+    session_id: String,
+    /// The default is -1, the start.
+    after_seq: Option<i64>,
+    limit: Option<usize>,
+    /// Event types, or prefixes such as `approval.*`.
+    types: Option<Vec<String>>,
+    /// A longer event is sent without its data.
+    max_data_bytes: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct EventPage {
+    events: Vec<Shown>,
+    /// The next page's `afterSeq`, unless this is the last.
+    next: Option<u64>,
+    /// Why the log cannot be read past these events.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Error>,
+}
+
+fn events(call: &Call, params: EventsParams) -> Result<EventPage> {
+    let EventsParams { session_id, after_seq, limit, types, max_data_bytes } = params;
+    let (limit, filter) = (page_size(limit)?, EventFilter { types, max_data_bytes });
+    let records = call.log(&session_id)?.records(after(after_seq.unwrap_or(-1))?)?;
+    let (mut page, mut bytes) = (EventPage { events: Vec::new(), next: None, error: None }, 0);
+    for (scanned, record) in records.enumerate() {
+        match record {
+            Ok(record)
+                if page.events.len() == limit || bytes > PAGE_BYTES || scanned == PAGE_SCAN =>
+            {
+                page.next = record.seq.checked_sub(1);
+            }
+            Ok(record) => {
+                page.events.extend(filter.show(&record).inspect(|shown| bytes += shown.bytes()));
+                continue;
+            }
+            Err(error) => page.error = Some(error.into()),
+        }
+        break;
+    }
+    Ok(page)
+}
+
+fn tree(call: &Call, params: SessionParams) -> Result<Report> {
+    Report::of(&call.log(&params.session_id)?.outline()?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct DiffParams {
+    session_id: String,
+    /// A branch, a label, or a `seq` as text.
+    left: String,
+    right: String,
+}
+
+fn diff(call: &Call, params: DiffParams) -> Result<Report> {
+    let log = call.log(&params.session_id)?;
+    Report::of(&log.diff(log.find_place(&params.left)?, log.find_place(&params.right)?)?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ContextParams {
+    session_id: String,
+    branch: Option<String>,
+    at_seq: Option<u64>,
+    format: Option<ContextFormat>,
+    /// A subagent, as named in `data.agent`.
+    agent: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ContextFormat {
+    Hookwell,
+    Openai,
+    Anthropic,
+}
+
+fn context(call: &Call, params: ContextParams) -> Result<Report> {
+    let (log, at) = (call.log(&params.session_id)?, place(params.branch, params.at_seq)?);
+    let context = match params.agent {
+        Some(agent) => Context::of_agent(&log, at, &agent)?,
+        None => Context::of(&log, at)?,
+    };
+    match params.format {
+        None | Some(ContextFormat::Hookwell) => Report::of(&context),
+        Some(ContextFormat::Openai) => Report::of(&context.openai()),
+        Some(ContextFormat::Anthropic) => Report::of(&context.anthropic()),
+    }
+}

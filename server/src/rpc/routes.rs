@@ -1,0 +1,95 @@
+//! A network listener's HTTP routes.
+
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::{State, WebSocketUpgrade};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use hookwell::{Fault, Host};
+use tokio::net::TcpListener;
+use tokio::task::spawn_blocking;
+
+use super::{Access, Error, Server};
+
+/// A probe that gets no answer sooner would be given up by whoever sent it.
+const PROBE: Duration = Duration::from_secs(3);
+
+type Listening = State<(Server, Access)>;
+
+impl Server {
+    /// `/rpc` behind `access`; and `/healthz`, `/readyz` and `/metrics`, which need no token.
+    pub fn router(&self, access: Access) -> Router {
+        routes().with_state((self.clone(), access))
+    }
+
+    /// Serves [`router`](Self::router), with JSON-RPC at `/` too. It goes on answering probes while
+    /// the server stops, and ends only when it is dropped.
+    pub async fn serve_network(&self, listener: TcpListener, access: Access) {
+        // Without this, a small frame that follows another can be held back for 40 ms.
+        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
+        let app = routes().route("/", get(connect)).with_state((self.clone(), access));
+        if let Err(error) = axum::serve(listener, app).await {
+            tracing::error!(%error, "the listener failed");
+        }
+    }
+}
+
+fn routes() -> Router<(Server, Access)> {
+    Router::new()
+        .route("/rpc", get(connect))
+        .route("/healthz", get(async || "ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics))
+}
+
+async fn connect(
+    State((server, access)): Listening,
+    headers: HeaderMap,
+    request: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Response {
+    match (access.check(&headers), request) {
+        (Err(refusal), _) => {
+            server.metrics().denied(refusal.code());
+            refusal.into_response()
+        }
+        _ if server.is_stopping() => unavailable("stopping"),
+        (Ok(_), Err(not_a_websocket)) => not_a_websocket.into_response(),
+        (Ok(principal), Ok(request)) => server.upgrade(request, principal),
+    }
+}
+
+/// Anyone may ask, so the answer names only the part that failed. The log has the cause.
+async fn ready(State((server, _)): Listening) -> Response {
+    if server.is_stopping() {
+        return unavailable("stopping");
+    }
+    let probing = spawn_blocking(move || probe(server.host()));
+    match tokio::time::timeout(PROBE, probing).await {
+        Ok(Ok(Ok(()))) => "ready\n".into_response(),
+        Ok(Ok(Err((part, error)))) => {
+            tracing::warn!(part, error = error.message, "not ready");
+            unavailable(part)
+        }
+        _ => unavailable("no answer from storage"),
+    }
+}
+
+fn probe(host: &Host) -> Result<(), (&'static str, Error)> {
+    host.registry().current().map_err(|error| ("registry", error.into()))?;
+    host.store().ping().map_err(|error| ("storage", error.into()))
+}
+
+fn unavailable(why: &str) -> Response {
+    (StatusCode::SERVICE_UNAVAILABLE, format!("not ready: {why}\n")).into_response()
+}
+
+async fn metrics(State((server, _)): Listening) -> Response {
+    let host = server.host().clone();
+    let generation = spawn_blocking(move || Some(host.registry().current().ok()?.number())).await;
+    let page = server.metrics().render(generation.ok().flatten());
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response()
+}

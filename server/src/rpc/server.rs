@@ -1,0 +1,127 @@
+//! What a server's connections share, and how it stops.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookwell::Host;
+use tokio::sync::watch;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::metrics::Metrics;
+
+/// How long a stop waits for requests to end and for peers to read.
+const GRACE: Duration = Duration::from_secs(10);
+/// How long it then waits for the seals. Together they fit the 30 s that Kubernetes gives.
+const SEALING: Duration = Duration::from_secs(15);
+
+/// Serves one [`Host`] to any number of connections. Clones share it.
+#[derive(Clone)]
+pub struct Server {
+    shared: Arc<Shared>,
+    max_sessions: usize,
+}
+
+struct Shared {
+    host: Host,
+    metrics: Metrics,
+    stopping: CancellationToken,
+    overdue: CancellationToken,
+    running: watch::Sender<()>,
+}
+
+impl Server {
+    /// The default for [`max_sessions`](Self::max_sessions).
+    pub const MAX_SESSIONS: usize = 16_384;
+
+    /// Listens on nothing yet.
+    pub fn new(host: Host) -> Self {
+        let shared = Shared {
+            host,
+            metrics: Metrics::default(),
+            stopping: CancellationToken::new(),
+            overdue: CancellationToken::new(),
+            running: watch::Sender::new(()),
+        };
+        Self { shared: Arc::new(shared), max_sessions: Self::MAX_SESSIONS }
+    }
+
+    /// How many sessions one connection keeps open, and how many it may follow. Past that, the one
+    /// that it wrote to longest ago is sealed and closed until its next use.
+    #[must_use]
+    pub fn max_sessions(self, most: usize) -> Self {
+        Self { max_sessions: most.max(1), ..self }
+    }
+
+    /// The host that it serves.
+    pub fn host(&self) -> &Host {
+        &self.shared.host
+    }
+
+    /// Takes no more requests, lets running ones end, abandons open attempts, seals every session
+    /// that a connection has open, and closes the connections. It takes at most 25 s, and returns
+    /// whether all that was done.
+    pub async fn stop(&self) -> bool {
+        let Shared { stopping, overdue, running, .. } = &*self.shared;
+        stopping.cancel();
+        if timeout(GRACE, running.closed()).await.is_err() {
+            tracing::warn!("no longer waiting for slow requests and peers");
+        }
+        overdue.cancel();
+        timeout(SEALING, running.closed()).await.is_ok()
+    }
+
+    /// Ends when [`stop`](Self::stop) is called.
+    pub async fn stopping(&self) {
+        self.shared.stopping.cancelled().await;
+    }
+
+    /// Whether [`stop`](Self::stop) has been called.
+    pub fn is_stopping(&self) -> bool {
+        self.shared.stopping.is_cancelled()
+    }
+
+    /// Gives up on `work` once a stop has waited long enough.
+    pub(super) async fn unless_overdue(&self, work: impl Future<Output = ()>) {
+        self.shared.overdue.run_until_cancelled(work).await;
+    }
+
+    /// A stop waits until this is dropped.
+    pub(super) fn running(&self) -> watch::Receiver<()> {
+        self.shared.running.subscribe()
+    }
+
+    pub(super) fn metrics(&self) -> &Metrics {
+        &self.shared.metrics
+    }
+
+    pub(super) fn session_limit(&self) -> usize {
+        self.max_sessions
+    }
+}
+
+/// Ends at SIGTERM or Ctrl-C. It must be called on a tokio runtime, and on Unix it listens from
+/// that call on, not from its first poll.
+pub fn stop_signal() -> impl Future<Output = ()> + Send + 'static {
+    #[cfg(unix)]
+    let signalled = {
+        use tokio::signal::unix::{SignalKind, signal};
+        let signals = signal(SignalKind::terminate())
+            .and_then(|terminate| Ok((terminate, signal(SignalKind::interrupt())?)));
+        async {
+            let (mut terminate, mut interrupt) = signals?;
+            tokio::select! {
+                _ = terminate.recv() => Ok::<_, std::io::Error>(()),
+                _ = interrupt.recv() => Ok(()),
+            }
+        }
+    };
+    #[cfg(not(unix))]
+    let signalled = tokio::signal::ctrl_c();
+    async {
+        if let Err(error) = signalled.await {
+            tracing::warn!(%error, "cannot listen for signals, so a stop will not be clean");
+            std::future::pending().await
+        }
+    }
+}
