@@ -15,6 +15,8 @@ export interface FollowOptions {
   afterSeq?: number;
   /** Only events of these types, or prefixes such as `approval.*`, and no chunks. */
   types?: string[];
+  /** A longer event comes with `folded`, its size, in place of its data. */
+  maxDataBytes?: number;
   /** How long to try to reconnect before throwing. The default is a minute. */
   retryMs?: number;
   /** Ends the iteration. */
@@ -35,7 +37,7 @@ export async function* follow(
   sessionId: string,
   options: FollowOptions,
 ): AsyncGenerator<Update, void> {
-  const { types, signal, retryMs = 60_000 } = options;
+  const { types, maxDataBytes, signal, retryMs = 60_000 } = options;
   if (connector.followed.has(sessionId)) {
     throw new Error(
       `this client already follows ${JSON.stringify(sessionId)}; share that iterator, or open another client`,
@@ -48,7 +50,7 @@ export async function* follow(
   try {
     while (!isOver()) {
       try {
-        const params = { sessionId, afterSeq: timeline.cursor, types };
+        const params = { sessionId, afterSeq: timeline.cursor, types, maxDataBytes };
         for await (const message of subscribe(await connector.link(), params, signal)) {
           failingSince = undefined;
           if ("subscribed" in message) yield* timeline.subscribed(message.subscribed);

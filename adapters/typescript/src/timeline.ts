@@ -69,7 +69,7 @@ export class Timeline {
 
   *event(event: LogEvent): Generator<Update> {
     this.cursor = event.seq;
-    const { attempt_id: attemptId, turn, step, stream } = event.data;
+    const { attempt_id: attemptId, turn, step, stream } = event.data ?? {};
     const settles = typeof attemptId === "string" && Array.isArray(stream) && event.seq > (this.#history ?? Infinity);
     // Another server may have streamed it, while this one streams an attempt of its own.
     const isForeign = this.#draft && this.#draft.attemptId !== attemptId && !this.#waiting;

@@ -34,10 +34,13 @@ export interface LogEvent {
   parent: number | null;
   time: string;
   type: string;
-  data: JsonObject;
+  /** Null if the event is folded. */
+  data: JsonObject | null;
   host?: JsonObject;
-  prev: string;
+  prev?: string;
   hash: string;
+  /** The line's size in bytes, if `maxDataBytes` left out its data. */
+  folded?: number;
 }
 
 /** A piece of a model's reply. `index` numbers the content block. */
