@@ -52,6 +52,7 @@ pub struct SessionStore(pub(super) Arc<Home>);
 #[derive(Debug)]
 pub(super) struct Home {
     backend: Arc<dyn Backend>,
+    is_database: bool,
     pub key: SealKey,
     pub open: Mutex<HashMap<(TenantId, SessionId), Weak<Open>>>,
 }
@@ -64,7 +65,13 @@ impl SessionStore {
             Some(url) => storage::database(url)?,
             None => Arc::new(Files::new(home.join("tenants"), options.durability)),
         };
-        Ok(Self(Arc::new(Home { backend, key: SealKey::in_home(home), open: Mutex::default() })))
+        let (is_database, key) = (options.url.is_some(), SealKey::in_home(home));
+        Ok(Self(Arc::new(Home { backend, is_database, key, open: Mutex::default() })))
+    }
+
+    /// Whether logs are kept in a database, where other hosts may write to them.
+    pub fn is_database(&self) -> bool {
+        self.0.is_database
     }
 
     /// One tenant's sessions.

@@ -1,13 +1,50 @@
 //! Sessions as stored: the tree, integrity and retention.
 
+mod integrity;
+mod look;
+mod migrate;
+mod retention;
+mod tree;
+
+use hookwell::session::{At, Session, SessionId};
+
 use crate::context::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    #[command(flatten)]
+    Look(look::Command),
+    #[command(flatten)]
+    Tree(tree::Command),
+    #[command(flatten)]
+    Integrity(integrity::Command),
+    #[command(flatten)]
+    Retention(retention::Command),
+    /// Move sessions between the home's files and PostgreSQL, and verify them there
+    Migrate(migrate::Migrate),
+}
 
 impl Command {
-    pub fn run(self, _: &Context) -> Result {
-        match self {}
+    pub fn run(self, context: &Context) -> Result {
+        match self {
+            Self::Look(command) => command.run(context),
+            Self::Tree(command) => command.run(context),
+            Self::Integrity(command) => command.run(context),
+            Self::Retention(command) => command.run(context),
+            Self::Migrate(command) => command.run(context),
+        }
     }
+}
+
+fn open(context: &Context, id: &SessionId) -> Result<Session> {
+    Ok(context.sessions()?.open(id)?)
+}
+
+fn place(session: &Session, text: Option<&str>) -> Result<At> {
+    Ok(text.map_or(Ok(At::Current), |text| session.find_place(text))?)
+}
+
+fn count(number: usize, thing: &str) -> String {
+    format!("{number} {thing}{}", if number == 1 { "" } else { "s" })
 }

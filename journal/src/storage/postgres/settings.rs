@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use tokio_postgres::Config;
@@ -97,11 +98,12 @@ impl Settings {
     /// TLS always checks the server's certificate and name.
     pub fn tls(&self) -> Result<MakeRustlsConnect> {
         // A provider that the program has chosen stays.
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum exchange, and needs no C toolchain setup"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        let provider = CryptoProvider::get_default().cloned().unwrap_or_else(|| {
+            #[allow(deprecated, reason = "ring lacks post-quantum exchange, but builds anywhere")]
+            let ring = rustls::crypto::ring::default_provider();
+            let _ = ring.clone().install_default();
+            ring.into()
+        });
         let mut roots = rustls::RootCertStore::empty();
         if let Some(path) = &self.root_certificates {
             let unreadable =
@@ -118,9 +120,10 @@ impl Settings {
             let none = |_| bad("this machine has no root certificates; add sslrootcert=FILE");
             return MakeRustlsConnect::with_native_certs().map(|(tls, _)| tls).map_err(none);
         }
-        Ok(MakeRustlsConnect::new(
-            rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth(),
-        ))
+        let config = rustls::ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .map_err(|error| bad(error.to_string()))?;
+        Ok(MakeRustlsConnect::new(config.with_root_certificates(roots).with_no_client_auth()))
     }
 }
 
