@@ -1,1 +1,10 @@
-//! Tests of the packages.
+//! Packages, trust and generations.
+
+mod dependencies;
+mod durability;
+mod files;
+mod manifests;
+mod moving;
+mod support;
+mod trust;
+mod versions;

@@ -1,5 +1,7 @@
 //! JSON Schema for settings, tool arguments and prompt variables.
 
+mod references;
+
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -13,6 +15,8 @@ use crate::{Error, Result};
 const LOCATION: &str = "urn:hookwell:schema";
 const MAX_BYTES: usize = 128 << 10;
 const MAX_DEPTH: usize = 48;
+/// The validator recurses, with large frames. Only the pages that it touches are ever used.
+const STACK_BYTES: usize = 64 << 20;
 const MAX_VIOLATIONS: usize = 10;
 
 /// A JSON Schema (2020-12 unless it says otherwise) that refers to nothing outside itself.
@@ -23,7 +27,13 @@ pub struct Schema(Arc<Inner>);
 
 struct Inner {
     json: Value,
-    compiled: OnceLock<Result<(Schemas, SchemaIndex), String>>,
+    compiled: OnceLock<Result<Compiled, String>>,
+}
+
+struct Compiled {
+    schemas: Schemas,
+    index: SchemaIndex,
+    has_references: bool,
 }
 
 /// One way in which a value does not fit a schema.
@@ -78,28 +88,47 @@ impl Schema {
         &self.0.json
     }
 
-    fn compiled(&self) -> Result<&(Schemas, SchemaIndex)> {
+    fn compiled(&self) -> Result<&Compiled> {
         let compile = || {
+            let has_references = references::has_references(self.json());
+            if has_references && !references::are_plain(self.json()) {
+                return Err("each `$ref` must point into it, as in #/$defs/name".into());
+            }
             let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
             // The default loader follows `file:` references.
             compiler.use_loader(Box::new(SchemeUrlLoader::new()));
             let explain = |error| excerpt(&format!("{error:#}").replace(LOCATION, ""), 400);
             compiler.add_resource(LOCATION, self.json().clone()).map_err(explain)?;
             let index = compiler.compile(LOCATION, &mut schemas).map_err(explain)?;
-            Ok((schemas, index))
+            Ok(Compiled { schemas, index, has_references })
         };
-        let compiled = self.0.compiled.get_or_init(compile).as_ref();
-        compiled.map_err(|cause| Error::BadSchema { cause: cause.clone() })
+        let compiled = match self.0.compiled.get() {
+            Some(compiled) => compiled,
+            None => on_a_deep_stack(|| self.0.compiled.get_or_init(compile))?,
+        };
+        compiled.as_ref().map_err(|cause| Error::BadSchema { cause: cause.clone() })
     }
 
     /// Fails with [`Error::Mismatch`], naming up to ten fields, unless `value` fits.
     pub fn check(&self, value: &Value) -> Result<()> {
-        let (schemas, index) = self.compiled()?;
-        schemas.validate(value, *index).map_err(|error| {
-            let mut violations = Vec::new();
-            collect(&error, &mut violations);
-            Error::Mismatch { violations }
-        })
+        let Compiled { schemas, index, has_references } = self.compiled()?;
+        let validate = || {
+            schemas.validate(value, *index).map_err(|error| {
+                let mut violations = Vec::new();
+                collect(&error, &mut violations);
+                Error::Mismatch { violations }
+            })
+        };
+        if !has_references {
+            return validate();
+        }
+        on_a_deep_stack(|| match references::is_affordable(self.json(), value) {
+            true => validate(),
+            false => Err(Error::too_large(
+                "following the schema's references for this value",
+                "400 levels, and 200 steps for each part of the value",
+            )),
+        })?
     }
 
     /// `value` with each absent property's `default` filled in, at every level of objects.
@@ -107,6 +136,14 @@ impl Schema {
         fill(self.json(), &mut value);
         value
     }
+}
+
+fn on_a_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread = thread.map_err(Error::io("start a thread for", "a schema".as_ref()))?;
+        thread.join().map_err(|_| Error::BadSchema { cause: "the validator failed on it".into() })
+    })
 }
 
 pub(crate) fn deeper_than(value: &Value, levels: usize) -> bool {
