@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipWriter};
 
-use crate::batch::Arrival;
+use crate::batch::{Arrival, Origin};
 use crate::files::read_file;
 use crate::listing::Listing;
 use crate::{
@@ -130,6 +130,16 @@ impl Batch {
     /// Stores an archive's package with the signatures that it came with. Its signers are trusted
     /// no more than they were.
     pub fn add(&mut self, archive: Archive) -> Result<Published> {
+        self.add_from(archive, Origin::Author)
+    }
+
+    /// The same for a version that a lock file or a channel pins. A prompt's tests are not run
+    /// again: they would judge it against this registry's old generation, not the one it belongs to.
+    pub fn add_pinned(&mut self, archive: Archive) -> Result<Published> {
+        self.add_from(archive, Origin::Pinned)
+    }
+
+    fn add_from(&mut self, archive: Archive, origin: Origin) -> Result<Published> {
         let Archive { listing, files, signatures, source, .. } = archive;
         let submission = Submission::new(files, listing.id.name.short());
         let examined = submission.examine()?;
@@ -142,34 +152,8 @@ impl Batch {
         }
         let files = &submission.files;
         self.step(|batch| {
-            batch.store(Arrival { listing, files, examined, signatures, source, bundled: false })
+            batch.store(Arrival { listing, files, examined, signatures, source, origin })
         })
-    }
-
-    /// Adds many archives, each read by its closure so that only one is in memory at a time.
-    /// One that is refused is tried again after the rest: a prompt needs those that it includes.
-    pub fn add_each<F: Fn() -> Result<Archive>>(
-        &mut self,
-        readers: impl IntoIterator<Item = F>,
-    ) -> Result<()> {
-        let mut waiting: Vec<F> = readers.into_iter().collect();
-        loop {
-            let (count, mut refusal) = (waiting.len(), None);
-            for read in std::mem::take(&mut waiting) {
-                match self.add(read()?) {
-                    Err(error @ Error::Rejected(_)) => {
-                        refusal.get_or_insert(error);
-                        waiting.push(read);
-                    }
-                    added => drop(added?),
-                }
-            }
-            match refusal {
-                Some(refusal) if waiting.len() == count => return Err(refusal),
-                Some(_) => {}
-                None => return Ok(()),
-            }
-        }
     }
 }
 

@@ -2,7 +2,8 @@ use serde::de::DeserializeOwned;
 
 use crate::state::{State, key};
 use crate::{
-    Activation, Digest, Kind, PackageId, PackageName, Result, Revocation, Selection, TrustTable,
+    Activation, Digest, Kind, PackageId, PackageName, Result, Revocation, Selection, Signature,
+    TrustTable,
 };
 
 /// What is enabled and granted at one moment. It never changes; ask the registry for the next.
@@ -53,6 +54,11 @@ impl Generation {
     /// Whether this version is stored, files and all. Another digest under its name is an error.
     pub fn has(&self, id: &PackageId, digest: &Digest) -> Result<bool> {
         self.state.has(id, digest)
+    }
+
+    /// The signatures of a stored version.
+    pub fn signatures(&self, id: &PackageId) -> Result<Vec<Signature>> {
+        Ok(self.state.stored(id)?.signatures)
     }
 
     /// The keys that are trusted and revoked.

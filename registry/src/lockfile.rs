@@ -181,11 +181,9 @@ impl Registry {
             if !missing.is_empty() {
                 return Err(Error::Missing { ids: missing });
             }
-            batch.add_each(
-                found
-                    .iter()
-                    .map(|(path, id, digest)| move || Archive::read(path)?.holding(id, digest)),
-            )?;
+            for (path, id, digest) in found {
+                batch.add_pinned(Archive::read(&path)?.holding(id, digest)?)?;
+            }
             let listed: HashSet<_> = lock.packages.iter().map(|it| &it.id.name).collect();
             let mut others = Vec::new();
             batch.state.each_package(|name, package| {

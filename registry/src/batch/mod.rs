@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use choose::Configure;
-pub(crate) use publish::Arrival;
+pub(crate) use publish::{Arrival, Origin};
 pub use publish::{Publication, PublishOptions, Published};
 pub use reconcile::{Selection, Strictness};
 pub use rollback::Rollback;

@@ -109,7 +109,14 @@ pub(crate) struct Arrival<'a> {
     pub examined: Examined,
     pub signatures: Vec<Signature>,
     pub source: Source,
-    pub bundled: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Author,
+    Pinned,
+    Bundled,
 }
 
 fn contents_digest(files: &[FileEntry]) -> Digest {
@@ -141,20 +148,20 @@ impl Batch {
         submission: Submission,
         signer: Option<&SigningKey>,
     ) -> Result<Published> {
-        self.step(|batch| batch.submit(submission, signer, false))
+        self.step(|batch| batch.submit(submission, signer, Origin::Author))
     }
 
     pub(crate) fn publish_bundled(&mut self, files: Files) -> Result<Published> {
         // A build from changed sources has other bytes under the same version number.
         let submission = Submission::new(files, BUNDLED).source(Source::at("built in")).bump();
-        self.step(|batch| batch.submit(submission, None, true))
+        self.step(|batch| batch.submit(submission, None, Origin::Bundled))
     }
 
     fn submit(
         &mut self,
         submission: Submission,
         signer: Option<&SigningKey>,
-        bundled: bool,
+        origin: Origin,
     ) -> Result<Published> {
         let examined = submission.examine()?;
         let Manifest { kind, name, version, .. } = &examined.manifest;
@@ -177,7 +184,7 @@ impl Batch {
             examined,
             signatures,
             source: submission.source,
-            bundled,
+            origin,
         })
     }
 
@@ -209,7 +216,8 @@ impl Batch {
     }
 
     pub(crate) fn store(&mut self, arrival: Arrival<'_>) -> Result<Published> {
-        let Arrival { listing, files, examined, signatures, source, bundled } = arrival;
+        let Arrival { listing, files, examined, signatures, source, origin } = arrival;
+        let bundled = origin == Origin::Bundled;
         let (id, kind, text) = (&listing.id, listing.kind, listing.text());
         let digest = Digest::of(text.as_bytes());
         let existing = self.state.find_stored(id)?;
@@ -228,6 +236,7 @@ impl Batch {
                 return Err(Error::VersionTaken { id: id.clone() });
             }
             Some(_) => {}
+            None if kind == Kind::Prompt && origin == Origin::Pinned => {}
             None => self.admit(id, &examined.manifest, files)?,
         }
         for (entry, (_, file)) in listing.files.iter().zip(files.iter()) {

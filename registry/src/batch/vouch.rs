@@ -94,6 +94,18 @@ impl Batch {
         Ok(())
     }
 
+    /// Adds signatures that were made elsewhere to a stored version. A bad one is refused.
+    pub fn add_signatures(&mut self, id: &PackageId, signatures: &[Signature]) -> Result<()> {
+        self.step(|batch| {
+            let mut stored = batch.state.stored(id)?;
+            let new: Vec<_> =
+                signatures.iter().filter(|it| !stored.signatures.contains(it)).cloned().collect();
+            Signature::check_all(&new, id, &stored.digest)?;
+            new.into_iter()
+                .try_for_each(|signature| batch.add_signature(id, &mut stored, signature))
+        })
+    }
+
     pub(super) fn add_signature(
         &mut self,
         id: &PackageId,
