@@ -1,1 +1,16 @@
-//! The host through its public API.
+//! The host through its public API, with real guests. One test binary, to keep linking short.
+
+mod capabilities;
+mod components;
+mod config;
+mod events;
+mod files;
+mod gates;
+mod http;
+mod observers;
+mod questions;
+mod replay;
+mod rig;
+mod sandbox;
+mod swaps;
+mod tools;
