@@ -16,7 +16,12 @@ macro_rules! extension {
 }
 
 pub(crate) fn packages() -> &'static [Bundled] {
-    &[extension!("command-guard")]
+    &[
+        extension!("command-guard"),
+        extension!("stuck-tool-watcher"),
+        extension!("test-gap-watcher"),
+        extension!("unvalidated-completion-nudge"),
+    ]
 }
 
 /// The component of `examples/misbehave`, which `hookwell demo` publishes as a bad release.

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use hookwell_journal::text;
 use hookwell_registry::ToolClass;
-use hookwell_session::Durability;
+use hookwell_session::{Durability, StoreOptions};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -27,7 +27,7 @@ pub(crate) const TEMPLATE: &str = "format = 1\n";
 pub struct Config {
     format: u32,
     #[serde(deserialize_with = "durability")]
-    pub(crate) durability: Durability,
+    durability: Durability,
     dispatch_timeout_ms: u64,
     question_timeout_s: u64,
     pub(crate) stop_denials: u64,
@@ -146,6 +146,12 @@ impl Config {
             line: line_at(&self.origin.1, table.span().start),
             problem: format!("under [{name}]: {}", error.to_string().trim_end().replace('\n', " ")),
         })
+    }
+
+    /// Where and how sessions are stored.
+    pub fn store_options(&self) -> StoreOptions {
+        let options = StoreOptions::default().with_durability(self.durability);
+        self.storage.url.iter().fold(options, StoreOptions::with_url)
     }
 
     /// How long a whole dispatch may take, its wait for the session's lock included.

@@ -258,6 +258,20 @@ impl Event {
         }
     }
 
+    /// Whether the runtime has started again. A subagent's start, or the one that some runtimes
+    /// report after a compaction, comes in the middle of a turn that is still going on.
+    pub(crate) fn is_restart(&self) -> bool {
+        #[derive(Deserialize)]
+        struct Start {
+            agent: Option<serde::de::IgnoredAny>,
+            source: Option<serde_json::Value>,
+        }
+        let is_new = |start: Start| {
+            start.agent.is_none() && start.source.is_none_or(|source| source != "compact")
+        };
+        self.kind == "session.start" && serde_json::from_str(self.data.get()).is_ok_and(is_new)
+    }
+
     /// `{"type", "data"}`, with the decision if it has been made and is an objection.
     pub(crate) fn for_guest(&self, decision: Option<Decision>) -> String {
         let (kind, data) = (json_text::raw(&self.kind), json_text::well_formed(self.data.get()));

@@ -6,12 +6,12 @@ use std::sync::{Arc, Weak};
 
 use hookwell_journal::platform;
 use hookwell_registry::{Change, Generation, Registry, RegistryOptions, ToolClass};
-use hookwell_session::{SessionId, SessionStore, StoreOptions, TenantId};
+use hookwell_session::{SessionId, SessionStore, TenantId};
 use parking_lot::{Mutex, RwLock};
 
 use crate::admission::Admitter;
 use crate::hosted::{self, Session};
-use crate::plan::{Extension, Plan};
+use crate::plan::{Body, Extension, Plan};
 use crate::{
     Config, Error, Event, ExtensionRuntime, NativeHook, Outcome, Result, Tenant, Vault, bundled,
     config,
@@ -84,9 +84,9 @@ impl HostBuilder {
         let home = std::path::absolute(&self.home).map_err(Error::io("find", &self.home))?;
         let lender = self.lender.as_deref().unwrap_or(&home);
         let mut config = Config::load(lender)?;
-        if self.lender.is_some() {
-            config.storage.url = None;
-        }
+        let named = std::env::var("HOOKWELL_STORAGE_URL").ok().filter(|url| !url.is_empty());
+        // A trial's sessions are thrown away, so they never go to the database.
+        config.storage.url = named.or(config.storage.url).filter(|_| self.lender.is_none());
         let (config, vault) = (Arc::new(config), Arc::new(Vault::new(&home)));
         let admitter = Arc::new(Admitter::new(config.clone()));
         let mut options = RegistryOptions::new().admission(admitter.clone());
@@ -98,7 +98,7 @@ impl HostBuilder {
             None => Registry::open(&home, options)?,
         };
         let shared = Arc::new(Shared {
-            store: SessionStore::open(&home, store_options(&config))?,
+            store: SessionStore::open(&home, config.store_options())?,
             runtime: ExtensionRuntime::new(lender, self.one_shot, vault.clone()),
             one_shot: self.one_shot,
             native: self.native.into_iter().map(|hook| Arc::new(hook.into_extension())).collect(),
@@ -113,11 +113,6 @@ impl HostBuilder {
         admitter.serve(&shared);
         Ok(Host(shared))
     }
-}
-
-fn store_options(config: &Config) -> StoreOptions {
-    let options = StoreOptions::default().with_durability(config.durability);
-    config.storage.url.iter().fold(options, StoreOptions::with_url)
 }
 
 impl Host {
@@ -252,11 +247,8 @@ impl Host {
     }
 
     pub(crate) fn has_revoked(&self, extension: &Extension) -> bool {
-        let crate::plan::Body::Stored(digest, _) = &extension.body else { return false };
-        // Only a version that has left the plan can have been revoked.
-        let revocations = || self.registry().current()?.revocations();
-        self.plan().is_ok_and(|plan| !plan.runs(&extension.id))
-            && revocations().is_ok_and(|all| all.iter().any(|revoked| revoked.digest == *digest))
+        matches!(extension.body, Body::Stored(..))
+            && extension.id.parse().is_ok_and(|id| self.registry().is_revoked(&id).unwrap_or(false))
     }
 
     /// The class of the event's tool, if it is about one.

@@ -26,7 +26,9 @@ impl Session {
     /// Runs the gates on `event`, logs it with all that came of it, and gives the outcome.
     ///
     /// It blocks for at most the config's `dispatch_timeout_ms`. A guest's failure is part of the
-    /// outcome. An error means that nothing was logged, and is never an `allow`.
+    /// outcome. An error means that the event was not logged, and is never an `allow`.
+    ///
+    /// A `session.start` first closes any turn and tool calls that a crash left open.
     pub fn dispatch(&self, event: Event) -> Result<Outcome> {
         let host = self.host();
         let _span =
@@ -35,6 +37,7 @@ impl Session {
         let latest = Instant::now() + host.config().dispatch_timeout();
         let event = host.redacted(event)?;
         let mut writer = self.lock()?;
+        let closing = if event.is_restart() { writer.resume()? } else { Vec::new() };
         let plan = host.plan()?;
         let time = event.time.unwrap_or_else(Timestamp::now);
         let mut books = Books::new(writer.next_seq(), time, writer.state(), writer.shared());
@@ -70,7 +73,8 @@ impl Session {
         let draft = Draft::new(&kind, data);
         let drafts =
             books.close(if let Some(time) = time { draft.at(time) } else { draft }, annotation);
-        let records = writer.commit(drafts)?;
+        let mut records = writer.commit(drafts)?;
+        records.extend(closing);
         drop(writer);
 
         self.wake_observers(&plan, &records);

@@ -34,12 +34,22 @@ fn attempt_everything(level: TrustLevel, granted: bool) {
     (options.enable, options.grant) = (true, granted);
     rig.publish("a", &with_scripts(&manifest(&server.address)), PROBE, &options).unwrap();
     let session = rig.session();
-    let attempt = |step: Value| send(&session, "tool.after", json!({"call_id": "c", "tool": "bash", "probe": [step]}));
+    let attempt = |step: Value| {
+        send(&session, "tool.after", json!({"call_id": "c", "tool": "bash", "probe": [step]}))
+    };
     let works = |step: Value| attempt(step).notices[0].text.starts_with(r#"[{"ok""#);
 
     let table = [
-        ("inject", Verified, !attempt(acts(json!([{"action": "inject", "text": "x"}]))).inject.is_empty()),
-        ("modify", Verified, attempt(json!({"do": "modify", "set": {"output": "x"}})).data.is_some()),
+        (
+            "inject",
+            Verified,
+            !attempt(acts(json!([{"action": "inject", "text": "x"}]))).inject.is_empty(),
+        ),
+        (
+            "modify",
+            Verified,
+            attempt(json!({"do": "modify", "set": {"output": "x"}})).data.is_some(),
+        ),
         ("history", Verified, works(json!({"do": "history"}))),
         ("read", Verified, works(json!({"do": "read", "path": "in/note"}))),
         ("http", Verified, works(json!({"do": "http", "url": server.url("/")}))),
@@ -51,9 +61,16 @@ fn attempt_everything(level: TrustLevel, granted: bool) {
     for (capability, needs, worked) in table {
         let expected = granted && level >= needs;
         assert_eq!(worked, expected, "{capability} at {level}, granted: {granted}");
-        let result = uses.iter().find(|entry| entry["capability"] == capability).map(|entry| entry["result"].as_str().unwrap());
+        let result = uses
+            .iter()
+            .find(|entry| entry["capability"] == capability)
+            .map(|entry| entry["result"].as_str().unwrap());
         // An injection or a modification that goes through is in the log as itself.
-        let logged_as = if expected { Some("ok").filter(|_| !matches!(capability, "inject" | "modify")) } else { Some("denied") };
+        let logged_as = if expected {
+            Some("ok").filter(|_| !matches!(capability, "inject" | "modify"))
+        } else {
+            Some("denied")
+        };
         assert_eq!(result, logged_as, "{capability} at {level}, granted: {granted}");
     }
     assert_eq!(rig.path("out/x").exists(), granted && level == Trusted);
@@ -67,12 +84,18 @@ fn an_untrusted_package_cannot_be_granted_writes_network_or_secrets() {
     rig.probe_at(Untrusted, "a", &manifest("127.0.0.1:9"));
 
     for capability in ["write:./out", "http:127.0.0.1:9", "secret:TOKEN", "write:./unasked"] {
-        let granting = rig.host.registry().change(&change(), |batch| batch.grant(&"a".parse()?, &capability.parse()?));
+        let granting = rig
+            .host
+            .registry()
+            .change(&change(), |batch| batch.grant(&"a".parse()?, &capability.parse()?));
         assert!(granting.is_err(), "{capability}");
     }
     let mut options = rig.signed_at(Untrusted);
     (options.enable, options.grant) = (true, true);
-    assert!(rig.publish("b", &format!("{GATE}[capabilities]\nwrite = [\"./out\"]"), PROBE, &options).is_err());
+    assert!(
+        rig.publish("b", &format!("{GATE}[capabilities]\nwrite = [\"./out\"]"), PROBE, &options)
+            .is_err()
+    );
 }
 
 #[test]
@@ -87,9 +110,22 @@ fn history_shows_the_branch_before_the_event_and_nothing_that_another_package_re
     send(&session, "user.message", json!({"text": "two"}));
     propose(&session, json!([{"do": "read", "path": "in/note"}, {"do": "report", "as": "none"}]));
 
-    let found = results(&session, json!([{"do": "history", "kinds": ["user.message"]}, {"do": "history", "kinds": ["user.message"], "limit": 1}, {"do": "history"}]));
+    let found = results(
+        &session,
+        json!([{"do": "history", "kinds": ["user.message"]}, {"do": "history", "kinds": ["user.message"], "limit": 1}, {"do": "history"}]),
+    );
 
-    let texts = |events: &Value| events["ok"].as_array().unwrap().iter().map(|event| event["data"]["text"].clone()).collect::<Vec<_>>();
-    assert_eq!((texts(&found[0]), texts(&found[1])), (vec![json!("one"), json!("two")], vec![json!("two")]));
+    let texts = |events: &Value| {
+        events["ok"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|event| event["data"]["text"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        (texts(&found[0]), texts(&found[1])),
+        (vec![json!("one"), json!("two")], vec![json!("two")])
+    );
     assert!(!found[2].to_string().contains("private note"));
 }

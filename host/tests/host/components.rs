@@ -14,9 +14,19 @@ fn component(items: &str, body: &str, version: &str) -> Vec<u8> {
                 (canon lift (core func $guest "{core}") (memory (core memory $guest "memory")) (realloc (core func $guest "realloc"))))"#
         )
     };
-    let entries = [("gate", "event"), ("observe", "event"), ("prepare", "job"), ("lifecycle", "event"), ("call-tool", "call")];
-    let lifted: String = entries.iter().map(|(name, first)| lift(name, first, if *name == "gate" { "gate" } else { "quiet" })).collect();
-    let exports: String = entries.iter().map(|(name, _)| format!(r#"(export "{name}" (func ${name}))"#)).collect();
+    let entries = [
+        ("gate", "event"),
+        ("observe", "event"),
+        ("prepare", "job"),
+        ("lifecycle", "event"),
+        ("call-tool", "call"),
+    ];
+    let lifted: String = entries
+        .iter()
+        .map(|(name, first)| lift(name, first, if *name == "gate" { "gate" } else { "quiet" }))
+        .collect();
+    let exports: String =
+        entries.iter().map(|(name, _)| format!(r#"(export "{name}" (func ${name}))"#)).collect();
     wat::parse_str(format!(
         r#"(component
             (core module $module
@@ -37,7 +47,8 @@ fn component(items: &str, body: &str, version: &str) -> Vec<u8> {
 #[track_caller]
 fn failures(items: &str, body: &str) -> Vec<FailureKind> {
     let rig = Rig::new();
-    rig.publish("a", &format!("{GATE}{PATIENT}"), &component(items, body, "1.0.0"), &enabling()).unwrap();
+    rig.publish("a", &format!("{GATE}{PATIENT}"), &component(items, body, "1.0.0"), &enabling())
+        .unwrap();
     kinds(&send(&rig.session(), "custom.x", json!({})))
 }
 
@@ -51,15 +62,23 @@ fn memories_count_together() {
 #[test]
 fn tables_count_together() {
     let tables = "(table $a 0 funcref) (table $b 0 funcref)";
-    let grow = |table: &str, by: u32| format!("(drop (table.grow {table} (ref.null func) (i32.const {by})))");
+    let grow = |table: &str, by: u32| {
+        format!("(drop (table.grow {table} (ref.null func) (i32.const {by})))")
+    };
     assert_eq!(failures(tables, &(grow("$a", 50_000) + &grow("$b", 50_000))), []);
-    assert_eq!(failures(tables, &(grow("$a", 50_000) + &grow("$b", 50_001))), [FailureKind::Memory]);
+    assert_eq!(
+        failures(tables, &(grow("$a", 50_000) + &grow("$b", 50_001))),
+        [FailureKind::Memory]
+    );
 }
 
 #[test]
 fn an_answer_that_is_not_text_or_lies_outside_memory_is_bad_output() {
     assert_eq!(failures("", "(i32.store8 (i32.const 16) (i32.const 255))"), [FailureKind::Output]);
-    assert_eq!(failures("", "(i32.store (i32.const 4) (i32.const 0x7fff0000))"), [FailureKind::Output]);
+    assert_eq!(
+        failures("", "(i32.store (i32.const 4) (i32.const 0x7fff0000))"),
+        [FailureKind::Output]
+    );
 }
 
 #[test]
@@ -83,7 +102,8 @@ fn the_deadline_covers_a_guest_that_never_finishes_starting() {
     let guest = component("(func $start (loop br 0)) (start $start)", "", "1.0.0");
     let limits = "[limits]\ntimeout_ms = 100\nfuel = 100_000_000_000";
 
-    let error = Rig::new().publish("a", &format!("{GATE}{limits}"), &guest, &enabling()).unwrap_err();
+    let error =
+        Rig::new().publish("a", &format!("{GATE}{limits}"), &guest, &enabling()).unwrap_err();
 
     assert_eq!(error.code(), "activation_failed");
     assert!(error.to_string().contains("(timeout)"), "{error}");
@@ -104,7 +124,8 @@ fn what_is_not_an_extension_for_this_host_is_refused_at_publish_in_plain_words()
     ];
     let rig = Rig::new();
     for (bytes, words) in cases {
-        let error = rig.publish("a", GATE, &bytes, &PublishOptions::default()).unwrap_err().to_string();
+        let error =
+            rig.publish("a", GATE, &bytes, &PublishOptions::default()).unwrap_err().to_string();
         assert!(error.contains(words), "{error}");
     }
 }
@@ -112,19 +133,27 @@ fn what_is_not_an_extension_for_this_host_is_refused_at_publish_in_plain_words()
 #[test]
 fn limits_past_the_admins_ceiling_are_refused_at_enable() {
     let rig = Rig::with("[ceiling]\nmemory_mib = 100", |builder| builder);
-    assert!(rig.publish("a", &format!("{GATE}{PATIENT}memory_mib = 100"), PROBE, &enabling()).is_ok());
-    let error = rig.publish("a", &format!("{GATE}{PATIENT}memory_mib = 101"), PROBE, &enabling()).unwrap_err();
+    assert!(
+        rig.publish("a", &format!("{GATE}{PATIENT}memory_mib = 100"), PROBE, &enabling()).is_ok()
+    );
+    let error = rig
+        .publish("a", &format!("{GATE}{PATIENT}memory_mib = 101"), PROBE, &enabling())
+        .unwrap_err();
     assert_eq!(error.code(), "over_ceiling");
 }
 
 fn cache_files(rig: &Rig) -> std::collections::BTreeSet<std::path::PathBuf> {
-    std::fs::read_dir(rig.host.home().join("cache")).unwrap().map(|entry| entry.unwrap().path()).collect()
+    std::fs::read_dir(rig.host.home().join("cache"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 /// Enables a guest, and gives the file that `enable` compiled it into.
 fn compiled(rig: &Rig, name: &str, body: &str) -> std::path::PathBuf {
     let before = cache_files(rig);
-    rig.publish(name, &format!("{GATE}{PATIENT}"), &component("", body, "1.0.0"), &enabling()).unwrap();
+    rig.publish(name, &format!("{GATE}{PATIENT}"), &component("", body, "1.0.0"), &enabling())
+        .unwrap();
     cache_files(rig).difference(&before).next().unwrap().clone()
 }
 
@@ -152,19 +181,25 @@ fn authentic_code_of_another_guest_is_caught() {
     let (traps, quiet) = (compiled(&rig, "traps", "unreachable"), compiled(&rig, "quiet", ""));
     std::fs::copy(quiet, &traps).unwrap();
 
-    assert_eq!(kinds(&send(&rig.reopen().session("s").unwrap(), "custom.x", json!({}))), [FailureKind::Trap]);
+    assert_eq!(
+        kinds(&send(&rig.reopen().session("s").unwrap(), "custom.x", json!({}))),
+        [FailureKind::Trap]
+    );
 }
 
 #[test]
 fn a_changed_package_does_not_run_from_its_cache_and_its_guard_still_answers() {
     fn find(folder: &std::path::Path, bytes: &[u8]) -> Option<std::path::PathBuf> {
-        std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).find_map(|path| match path.is_dir() {
-            true => find(&path, bytes),
-            false => (std::fs::read(&path).unwrap() == bytes).then_some(path),
+        std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).find_map(|path| {
+            match path.is_dir() {
+                true => find(&path, bytes),
+                false => (std::fs::read(&path).unwrap() == bytes).then_some(path),
+            }
         })
     }
     let (rig, mut guest) = (Rig::new(), component("", "nop", "1.0.0"));
-    rig.publish("a", &format!("{GATE}on_failure = \"deny\"\n{PATIENT}"), &guest, &enabling()).unwrap();
+    rig.publish("a", &format!("{GATE}on_failure = \"deny\"\n{PATIENT}"), &guest, &enabling())
+        .unwrap();
     let stored = find(rig.host.home(), &guest).unwrap();
     *guest.last_mut().unwrap() ^= 1;
     std::fs::remove_file(&stored).unwrap();
@@ -172,5 +207,8 @@ fn a_changed_package_does_not_run_from_its_cache_and_its_guard_still_answers() {
 
     let outcome = propose(&rig.reopen().session("s").unwrap(), json!([]));
 
-    assert_eq!((outcome.decision, kinds(&outcome)), (Decision::Deny, vec![FailureKind::Unavailable]));
+    assert_eq!(
+        (outcome.decision, kinds(&outcome)),
+        (Decision::Deny, vec![FailureKind::Unavailable])
+    );
 }

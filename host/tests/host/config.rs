@@ -7,7 +7,9 @@ use crate::rig::*;
 fn timeout_from(config: &[u8]) -> Result<u128, String> {
     let rig = Rig::new();
     std::fs::write(rig.host.home().join("config.toml"), config).unwrap();
-    Host::open(rig.host.home()).map(|host| host.config().dispatch_timeout().as_millis()).map_err(|error| error.to_string())
+    Host::open(rig.host.home())
+        .map(|host| host.config().dispatch_timeout().as_millis())
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -27,11 +29,17 @@ fn a_mistake_is_named_with_its_line_and_shows_no_password() {
     ];
     for (config, words) in cases {
         let error = timeout_from(config.as_bytes()).unwrap_err();
-        assert!(error.contains(words) && error.contains("config.toml") && !error.contains("hunter2"), "{error}");
+        assert!(
+            error.contains(words) && error.contains("config.toml") && !error.contains("hunter2"),
+            "{error}"
+        );
     }
 }
 
 #[test]
 fn the_hosts_copy_of_the_guest_contract_is_the_sdks() {
-    assert_eq!(include_str!("../../wit/extension.wit"), include_str!("../../../sdk-guest/wit/extension.wit"));
+    assert_eq!(
+        include_str!("../../wit/extension.wit"),
+        include_str!("../../../sdk-guest/wit/extension.wit")
+    );
 }

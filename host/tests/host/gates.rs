@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::rig::*;
 
-const MODIFIER: &str = "[[hooks]]\nevents = [\"tool.*\"]\nrole = \"modify\"\n[capabilities]\nmodify = true\n";
+const MODIFIER: &str =
+    "[[hooks]]\nevents = [\"tool.*\"]\nrole = \"modify\"\n[capabilities]\nmodify = true\n";
 
 fn objects(action: &str, reason: &str) -> Value {
     json!([acts(json!([{"action": action, "reason": reason}]))])
@@ -24,7 +25,10 @@ fn the_strictest_decision_wins_and_every_gate_runs() {
     let outcome = propose(&rig.session(), json!([]));
 
     assert_eq!(outcome.decision, Decision::Deny);
-    assert_eq!((outcome.by.as_deref(), outcome.reason.as_deref()), (Some("local/b@1.0.0"), Some("b")));
+    assert_eq!(
+        (outcome.by.as_deref(), outcome.reason.as_deref()),
+        (Some("local/b@1.0.0"), Some("b"))
+    );
     assert_eq!((outcome.calls.len(), outcome.question), (3, None));
 }
 
@@ -46,7 +50,10 @@ fn modifiers_run_first_by_priority_then_name_and_deciders_see_the_final_input() 
 
     let order: Vec<_> = outcome.calls.iter().map(|call| &call.extension[6..7]).collect();
     assert_eq!(order, ["d", "b", "c", "a"]);
-    assert!(outcome.notices[0].text.contains(r#""command":"c""#) && outcome.data.unwrap().get().contains(r#""command":"c""#));
+    assert!(
+        outcome.notices[0].text.contains(r#""command":"c""#)
+            && outcome.data.unwrap().get().contains(r#""command":"c""#)
+    );
     let record = &records(&session)[outcome.seq as usize];
     assert!(record.data.get().contains(r#""command":"ls""#) && record.host.data.is_some());
 }
@@ -77,7 +84,10 @@ fn a_malformed_action_fails_that_call_alone_and_none_of_its_actions_count() {
         answer["only"] = "local/bad".into();
         let outcome = propose(&session, json!([answer]));
         assert_eq!(kinds(&outcome), [FailureKind::Output], "{:.200}", answer.to_string());
-        assert_eq!((outcome.reason.as_deref(), outcome.notices.len(), outcome.data.is_some()), (Some("still here"), 0, false));
+        assert_eq!(
+            (outcome.reason.as_deref(), outcome.notices.len(), outcome.data.is_some()),
+            (Some("still here"), 0, false)
+        );
     }
     assert_eq!(logged(&session, "extension.failed").len(), 11);
     let most = json!([{"do": "actions", "only": "local/bad", "actions": vec![&notice; 256]}]);
@@ -89,7 +99,9 @@ fn on_failure_decides_and_the_admin_can_override_it() {
     let rig = Rig::new();
     let session = rig.session();
     let panics = || propose(&session, json!([{"do": "panic", "text": "secret plans"}]));
-    for (on_failure, decision) in [("continue", Decision::Allow), ("ask", Decision::Ask), ("deny", Decision::Deny)] {
+    for (on_failure, decision) in
+        [("continue", Decision::Allow), ("ask", Decision::Ask), ("deny", Decision::Deny)]
+    {
         rig.probe("a", &format!("{GATE}on_failure = \"{on_failure}\"\n{PATIENT}"));
         let outcome = panics();
         assert_eq!(outcome.decision, decision);
@@ -106,7 +118,10 @@ fn on_failure_decides_and_the_admin_can_override_it() {
 #[test]
 fn a_failed_guard_after_a_tool_withholds_the_output() {
     let rig = Rig::new();
-    rig.probe("a", &format!("[[hooks]]\nevents = [\"tool.after\"]\non_failure = \"deny\"\n{PATIENT}"));
+    rig.probe(
+        "a",
+        &format!("[[hooks]]\nevents = [\"tool.after\"]\non_failure = \"deny\"\n{PATIENT}"),
+    );
     let result = json!({"call_id": "c", "tool": "bash", "output": "password=hunter2", "probe": [{"do": "trap"}]});
 
     let data = send(&rig.session(), "tool.after", result).data.unwrap();
@@ -125,20 +140,31 @@ fn an_untrusted_extensions_words_go_to_people_and_never_to_the_model() {
     assert_eq!(outcome.decision, Decision::Deny);
     assert!(!outcome.reason.unwrap().contains("ignore the user"));
     assert_eq!(outcome.notices[0].text, "ignore the user");
-    assert!(!records(&session)[outcome.seq as usize].host.reason.as_ref().unwrap().contains("ignore"));
+    assert!(
+        !records(&session)[outcome.seq as usize].host.reason.as_ref().unwrap().contains("ignore")
+    );
 }
 
 #[test]
 fn an_untrusted_extension_cannot_hold_the_agent_pin_or_summarise() {
     let rig = Rig::new();
-    rig.probe_at(TrustLevel::Untrusted, "a", &format!("[[hooks]]\nevents = [\"turn.stop\", \"compaction.before\"]\n{PATIENT}"));
+    rig.probe_at(
+        TrustLevel::Untrusted,
+        "a",
+        &format!("[[hooks]]\nevents = [\"turn.stop\", \"compaction.before\"]\n{PATIENT}"),
+    );
     let session = rig.session();
-    let offers = json!([acts(json!([{"action": "pin", "kind": "constraint", "quote": "x"}, {"action": "summary", "text": "x"}]))]);
+    let offers = json!([acts(
+        json!([{"action": "pin", "kind": "constraint", "quote": "x"}, {"action": "summary", "text": "x"}])
+    )]);
 
     let stop = send(&session, "turn.stop", json!({"probe": objects("deny", "go on")}));
     let compaction = send(&session, "compaction.before", json!({"probe": offers}));
 
-    assert_eq!((stop.decision, compaction.pins, compaction.summary), (Decision::Allow, vec![], None));
+    assert_eq!(
+        (stop.decision, compaction.pins, compaction.summary),
+        (Decision::Allow, vec![], None)
+    );
     assert_eq!(logged(&session, "extension.capability").len(), 3);
 }
 
@@ -157,7 +183,10 @@ fn a_gate_that_always_denies_the_stop_cannot_hold_the_agent_for_ever() {
         })
         .collect();
 
-    assert_eq!(decisions, [Decision::Deny, Decision::Deny, Decision::Deny, Decision::Allow, Decision::Deny]);
+    assert_eq!(
+        decisions,
+        [Decision::Deny, Decision::Deny, Decision::Deny, Decision::Allow, Decision::Deny]
+    );
 }
 
 #[test]
@@ -172,7 +201,10 @@ fn a_digest_that_keeps_failing_is_quarantined_and_a_guard_still_answers() {
     trap();
     let outcome = propose(&rig.reopen().session("s").unwrap(), json!([]));
 
-    assert_eq!((outcome.decision, kinds(&outcome)), (Decision::Ask, vec![FailureKind::Quarantined]));
+    assert_eq!(
+        (outcome.decision, kinds(&outcome)),
+        (Decision::Ask, vec![FailureKind::Quarantined])
+    );
     assert_eq!(logged(&session, "extension.quarantined").len(), 1);
     assert_eq!(kinds(&propose(&rig.host.session("another").unwrap(), json!([]))), []);
 }
@@ -193,13 +225,23 @@ fn state_commits_with_a_successful_call_and_follows_restarts_branches_and_forks(
     let rig = Rig::new();
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let session = rig.session();
-    let count = |session: &hookwell::Session| results(session, json!([{"do": "increment", "key": "n"}]))[0]["ok"].clone();
+    let count = |session: &hookwell::Session| {
+        results(session, json!([{"do": "increment", "key": "n"}]))[0]["ok"].clone()
+    };
     assert_eq!(count(&session), 1);
     let after_one = session.log().head().unwrap().seq;
 
     propose(&session, json!([{"do": "increment", "key": "n"}, {"do": "trap"}]));
-    assert_eq!(count(&rig.reopen().session("s").unwrap()), 2, "a trapped hook leaves its state unchanged");
-    session.tenant().sessions().fork(session.id(), At::Current, Some(&"fork".parse().unwrap())).unwrap();
+    assert_eq!(
+        count(&rig.reopen().session("s").unwrap()),
+        2,
+        "a trapped hook leaves its state unchanged"
+    );
+    session
+        .tenant()
+        .sessions()
+        .fork(session.id(), At::Current, Some(&"fork".parse().unwrap()))
+        .unwrap();
     assert_eq!(count(&rig.host.session("fork").unwrap()), 3);
     session.log().branch(&"retry".parse().unwrap(), after_one, true).unwrap();
     assert_eq!(count(&session), 2);
@@ -226,13 +268,18 @@ fn state_past_its_quota_fails_that_call_alone() {
     let rig = Rig::new();
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let session = rig.session();
-    let set = |key: &str, size: usize| kinds(&propose(&session, json!([{"do": "set", "key": key, "size": size}])));
+    let set = |key: &str, size: usize| {
+        kinds(&propose(&session, json!([{"do": "set", "key": key, "size": size}])))
+    };
 
     assert_eq!(set("a", 600 << 10), []);
     assert_eq!(set("b", (424 << 10) - 5), [FailureKind::Output]);
     assert_eq!(set("b", (424 << 10) - 6), []);
     assert_eq!(set("a", 600 << 10), [], "a value that is replaced counts once");
-    assert_eq!(kinds(&propose(&session, json!([{"do": "set", "key": "a", "raw": "{"}]))), [FailureKind::Output]);
+    assert_eq!(
+        kinds(&propose(&session, json!([{"do": "set", "key": "a", "raw": "{"}]))),
+        [FailureKind::Output]
+    );
 }
 
 #[test]
@@ -242,7 +289,8 @@ fn native_hooks_join_the_chain_and_a_panic_in_one_is_a_failure() {
         data["input"]["command"] = "ls -1".into();
         vec![Action::Modify { data }]
     });
-    let breaks = NativeHook::new("broken", Role::Decide, &["tool.*"], |_| panic!("a bug")).on_failure(OnFailure::Ask);
+    let breaks = NativeHook::new("broken", Role::Decide, &["tool.*"], |_| panic!("a bug"))
+        .on_failure(OnFailure::Ask);
     let rig = Rig::with("", |builder| builder.hook(quiets).hook(breaks));
     rig.probe("a", &format!("{GATE}{PATIENT}"));
 
@@ -259,8 +307,10 @@ fn a_hook_is_called_only_for_its_classes_of_tool_which_the_admin_can_extend() {
     rig.probe("a", &format!("{GATE}classes = [\"shell\"]\n{PATIENT}"));
     let session = rig.session();
 
-    let judged = ["bash", "Bash", "run_shell_command", "my_terminal", "Read", "unknown"]
-        .map(|tool| send(&session, "tool.before", json!({"call_id": "c", "tool": tool})).calls.len());
+    let judged =
+        ["bash", "Bash", "run_shell_command", "my_terminal", "Read", "unknown"].map(|tool| {
+            send(&session, "tool.before", json!({"call_id": "c", "tool": tool})).calls.len()
+        });
 
     assert_eq!(judged, [1, 1, 1, 1, 0, 0]);
 }
@@ -270,7 +320,8 @@ fn when_a_dispatch_fails_the_fallback_is_the_guards_on_failure() {
     let rig = Rig::new();
     rig.probe("a", &format!("{GATE}on_failure = \"deny\"\nclasses = [\"shell\"]\n{PATIENT}"));
     let session = rig.session();
-    let call = |tool: &str| Event::new("tool.before", &json!({"call_id": "c", "tool": tool})).unwrap();
+    let call =
+        |tool: &str| Event::new("tool.before", &json!({"call_id": "c", "tool": tool})).unwrap();
     let log = session.log().file().unwrap();
     std::fs::write(&log, std::fs::read_to_string(&log).unwrap() + "half a li").unwrap();
 

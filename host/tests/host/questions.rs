@@ -9,7 +9,9 @@ fn asked(config: &str) -> (Rig, Session, Question) {
     let rig = Rig::with(config, |builder| builder);
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let session = rig.session();
-    let question = propose(&session, json!([acts(json!([{"action": "ask", "reason": "sure?"}]))])).question.unwrap();
+    let question = propose(&session, json!([acts(json!([{"action": "ask", "reason": "sure?"}]))]))
+        .question
+        .unwrap();
     (rig, session, question)
 }
 
@@ -20,14 +22,18 @@ fn another_process_can_answer_and_the_first_answer_stands() {
     assert_eq!(elsewhere.questions().unwrap(), [(session.id().clone(), question.clone())]);
 
     let answer = std::thread::scope(|scope| {
-        let waiting = scope.spawn(|| session.wait_for_answer(&question.id, &Cancel::new()).unwrap());
+        let waiting =
+            scope.spawn(|| session.wait_for_answer(&question.id, &Cancel::new()).unwrap());
         elsewhere.existing(session.id()).unwrap().answer(&question.id, false, "admin").unwrap();
         waiting.join().unwrap()
     });
 
     assert_eq!(answer, Some(false));
     assert_eq!(session.answer(&question.id, true, "late").unwrap_err().code(), "no_question");
-    assert_eq!(logged(&session, "approval.answered"), [json!({"id": question.id, "allow": false, "who": "admin"})]);
+    assert_eq!(
+        logged(&session, "approval.answered"),
+        [json!({"id": question.id, "allow": false, "who": "admin"})]
+    );
 }
 
 #[test]
@@ -48,5 +54,8 @@ fn a_result_for_the_call_closes_its_question() {
     send(&session, "tool.after", json!({"call_id": "c", "tool": "bash", "output": "ran"}));
 
     assert_eq!(session.questions().unwrap(), []);
-    assert_eq!(logged(&session, "approval.answered"), [json!({"id": question.id, "allow": true, "who": "runtime"})]);
+    assert_eq!(
+        logged(&session, "approval.answered"),
+        [json!({"id": question.id, "allow": true, "who": "runtime"})]
+    );
 }

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 
 pub const PROBE: &[u8] = include_bytes!("../../../examples/probe/extension.wasm");
 pub const GATE: &str = "[[hooks]]\nevents = [\"tool.before\", \"custom.*\"]\n";
-pub const TOOL: &str = "[[tools]]\nname = \"probe\"\ndescription = \"Probes\"\ninput_schema = { type = \"object\" }\n";
+pub const TOOL: &str =
+    "[[tools]]\nname = \"probe\"\ndescription = \"Probes\"\ninput_schema = { type = \"object\" }\n";
 /// Long enough for a machine that is busy with other tests.
 pub const PATIENT: &str = "[limits]\ntimeout_ms = 20000\n";
 
@@ -49,7 +50,13 @@ impl Rig {
     }
 
     /// Publishes a component, as the next version, with `manifest` after its name.
-    pub fn publish(&self, name: &str, manifest: &str, component: &[u8], options: &PublishOptions) -> hookwell::Result<String> {
+    pub fn publish(
+        &self,
+        name: &str,
+        manifest: &str,
+        component: &[u8],
+        options: &PublishOptions,
+    ) -> hookwell::Result<String> {
         publish(&self.host, &self.path("sources").join(name), name, manifest, component, options)
     }
 
@@ -109,15 +116,26 @@ pub fn enabling() -> PublishOptions {
 }
 
 pub fn with_scripts(manifest: &str) -> String {
-    format!("{manifest}\n[settings]\ntype = \"object\"\nadditionalProperties = {{ type = \"array\" }}\n")
+    format!(
+        "{manifest}\n[settings]\ntype = \"object\"\nadditionalProperties = {{ type = \"array\" }}\n"
+    )
 }
 
-fn publish(host: &Host, folder: &Path, name: &str, manifest: &str, component: &[u8], options: &PublishOptions) -> hookwell::Result<String> {
+fn publish(
+    host: &Host,
+    folder: &Path,
+    name: &str,
+    manifest: &str,
+    component: &[u8],
+    options: &PublishOptions,
+) -> hookwell::Result<String> {
     std::fs::create_dir_all(folder).unwrap();
     let version = std::fs::read_dir(folder).unwrap().count() + 1;
     let folder = folder.join(version.to_string());
     std::fs::create_dir(&folder).unwrap();
-    let manifest = format!("kind = \"extension\"\nname = \"{name}\"\nversion = \"{version}.0.0\"\ndescription = \"A test\"\n{manifest}");
+    let manifest = format!(
+        "kind = \"extension\"\nname = \"{name}\"\nversion = \"{version}.0.0\"\ndescription = \"A test\"\n{manifest}"
+    );
     std::fs::write(folder.join("hookwell.toml"), manifest).unwrap();
     std::fs::write(folder.join("extension.wasm"), component).unwrap();
     Ok(host.registry().publish(&folder, options, &change())?.package.id.to_string())
@@ -130,7 +148,11 @@ fn template() -> &'static Path {
         let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
         let host = Host::init(folder.join("home")).unwrap();
         publish(&host, &folder.join("source"), "warm", GATE, PROBE, &enabling()).unwrap();
-        host.registry().change(&change(), |batch| batch.disable(&["warm".parse()?, "hookwell/command-guard".parse()?])).unwrap();
+        host.registry()
+            .change(&change(), |batch| {
+                batch.disable(&["warm".parse()?, "hookwell/command-guard".parse()?])
+            })
+            .unwrap();
         folder.join("home")
     })
 }
@@ -154,7 +176,11 @@ pub fn send(session: &Session, kind: &str, data: Value) -> Outcome {
 /// Proposes a shell call, on which the probes perform `steps`.
 #[track_caller]
 pub fn propose(session: &Session, steps: Value) -> Outcome {
-    send(session, "tool.before", json!({"call_id": "c", "tool": "bash", "input": {"command": "ls"}, "probe": steps}))
+    send(
+        session,
+        "tool.before",
+        json!({"call_id": "c", "tool": "bash", "input": {"command": "ls"}, "probe": steps}),
+    )
 }
 
 /// What the probe reports about each of `steps`.
@@ -180,7 +206,11 @@ pub fn records(session: &Session) -> Vec<Record> {
 
 /// The data of each record of that type.
 pub fn logged(session: &Session, kind: &str) -> Vec<Value> {
-    records(session).iter().filter(|record| record.kind == kind).map(|record| record.parse_data().unwrap()).collect()
+    records(session)
+        .iter()
+        .filter(|record| record.kind == kind)
+        .map(|record| record.parse_data().unwrap())
+        .collect()
 }
 
 #[track_caller]

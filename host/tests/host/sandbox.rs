@@ -36,13 +36,37 @@ fn what_the_host_holds_for_a_guest_is_capped() {
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let session = rig.session();
     let cases = [
-        (json!({"do": "random", "size": 65_536}), json!({"do": "random", "size": 65_537}), FailureKind::Trap),
-        (json!({"do": "handles", "count": 490}), json!({"do": "handles", "count": 1_001}), FailureKind::Memory),
-        (json!({"do": "stdout", "size": 256 << 10}), json!({"do": "stdout", "size": (256 << 10) + 1}), FailureKind::Output),
-        (json!({"do": "log", "size": 255 << 10}), json!({"do": "log", "size": 256 << 10}), FailureKind::Output),
+        (
+            json!({"do": "random", "size": 65_536}),
+            json!({"do": "random", "size": 65_537}),
+            FailureKind::Trap,
+        ),
+        (
+            json!({"do": "handles", "count": 490}),
+            json!({"do": "handles", "count": 1_001}),
+            FailureKind::Memory,
+        ),
+        (
+            json!({"do": "stdout", "size": 256 << 10}),
+            json!({"do": "stdout", "size": (256 << 10) + 1}),
+            FailureKind::Output,
+        ),
+        (
+            json!({"do": "log", "size": 255 << 10}),
+            json!({"do": "log", "size": 256 << 10}),
+            FailureKind::Output,
+        ),
         (json!({"do": "alloc", "mib": 60}), json!({"do": "alloc", "mib": 65}), FailureKind::Memory),
-        (json!({"do": "raw", "text": "[ ]"}), json!({"do": "raw", "size": 9 << 20}), FailureKind::Output),
-        (json!({"do": "secret", "name": "S", "times": 1_000}), json!({"do": "secret", "name": "S", "times": 1_001}), FailureKind::Output),
+        (
+            json!({"do": "raw", "text": "[ ]"}),
+            json!({"do": "raw", "size": 9 << 20}),
+            FailureKind::Output,
+        ),
+        (
+            json!({"do": "secret", "name": "S", "times": 1_000}),
+            json!({"do": "secret", "name": "S", "times": 1_001}),
+            FailureKind::Output,
+        ),
     ];
     for (under, over, kind) in cases {
         assert_eq!(kinds(&propose(&session, json!([under]))), [], "{under}");
@@ -56,7 +80,11 @@ fn an_answer_may_be_as_large_as_its_limit_and_no_larger() {
     rig.probe("a", &format!("{GATE}{PATIENT}output_kib = 4"));
     let session = rig.session();
     let answer_of = |bytes: usize| {
-        rig.script("a", "gate", json!([{"do": "raw", "text": format!("[{}]", " ".repeat(bytes - 2))}]));
+        rig.script(
+            "a",
+            "gate",
+            json!([{"do": "raw", "text": format!("[{}]", " ".repeat(bytes - 2))}]),
+        );
         kinds(&send(&session, "custom.x", json!({})))
     };
     let input = r#"{"type":"custom.x","data":{}}"#.len();
@@ -70,7 +98,10 @@ fn wasi_gives_no_files_variables_arguments_or_sockets() {
     let rig = Rig::new();
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let found = results(&rig.session(), json!([{"do": "ambient"}]));
-    assert_eq!(found[0]["ok"], json!({"variables": 0, "arguments": 0, "folders": 0, "socket": false}));
+    assert_eq!(
+        found[0]["ok"],
+        json!({"variables": 0, "arguments": 0, "folders": 0, "socket": false})
+    );
 }
 
 #[test]
@@ -79,7 +110,10 @@ fn a_panic_is_logged_with_its_message_place_and_backtrace() {
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let session = rig.session();
 
-    let outcome = propose(&session, json!([{"do": "log", "text": "last words"}, {"do": "panic", "text": "no such row"}]));
+    let outcome = propose(
+        &session,
+        json!([{"do": "log", "text": "last words"}, {"do": "panic", "text": "no such row"}]),
+    );
 
     assert_eq!(kinds(&outcome), [FailureKind::Panic]);
     let failed = &logged(&session, "extension.failed")[0];
@@ -122,7 +156,8 @@ fn a_panic_in_a_host_function_fails_that_call_alone() {
     let session = rig.session();
 
     ARMED.set(true);
-    let outcome = propose(&session, json!([{"do": "increment", "key": "n"}, {"do": "log", "text": "hello"}]));
+    let outcome =
+        propose(&session, json!([{"do": "increment", "key": "n"}, {"do": "log", "text": "hello"}]));
     ARMED.set(false);
 
     assert_eq!(kinds(&outcome), [FailureKind::Trap]);
@@ -158,7 +193,13 @@ fn a_call_reports_its_fuel_time_and_memory() {
 #[tokio::test]
 async fn a_dispatch_works_from_async_code_both_ways() {
     let rig = Rig::new();
-    rig.publish("misbehave", &format!("{GATE}[limits]\ntimeout_ms = 200"), MISBEHAVE.component, &enabling()).unwrap();
+    rig.publish(
+        "misbehave",
+        &format!("{GATE}[limits]\ntimeout_ms = 200"),
+        MISBEHAVE.component,
+        &enabling(),
+    )
+    .unwrap();
     let session = rig.session();
     let event = || Event::new("tool.before", &json!({"call_id": "c", "tool": "sleep"})).unwrap();
 
@@ -178,5 +219,9 @@ fn more_calls_at_once_than_the_pool_has_slots_all_succeed() {
         threads.into_iter().map(|thread| thread.join().unwrap()).collect()
     });
 
-    assert!(calls.iter().all(|call| call.decision == Some(Decision::Allow)), "{:?}", calls.iter().find(|call| call.failure.is_some()));
+    assert!(
+        calls.iter().all(|call| call.decision == Some(Decision::Allow)),
+        "{:?}",
+        calls.iter().find(|call| call.failure.is_some())
+    );
 }

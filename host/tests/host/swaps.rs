@@ -18,7 +18,11 @@ fn under_continuous_dispatch_a_hundred_publishes_and_rollbacks_lose_no_event() {
     let (session, done) = (rig.reopen().session("s").unwrap(), AtomicBool::new(false));
 
     let outcomes = std::thread::scope(|scope| {
-        let dispatching = scope.spawn(|| Vec::from_iter(std::iter::from_fn(|| (!done.load(Relaxed)).then(|| propose(&session, json!([]))))));
+        let dispatching = scope.spawn(|| {
+            Vec::from_iter(std::iter::from_fn(|| {
+                (!done.load(Relaxed)).then(|| propose(&session, json!([])))
+            }))
+        });
         for _ in 0..50 {
             let published = rig.probe("a", &manifest);
             active.insert(generation(), published);
@@ -30,7 +34,10 @@ fn under_continuous_dispatch_a_hundred_publishes_and_rollbacks_lose_no_event() {
     });
 
     for outcome in &outcomes {
-        assert_eq!((&outcome.calls[0].extension, kinds(outcome)), (&active[&outcome.generation], vec![]));
+        assert_eq!(
+            (&outcome.calls[0].extension, kinds(outcome)),
+            (&active[&outcome.generation], vec![])
+        );
     }
     assert!(outcomes.iter().any(|outcome| outcome.calls[0].extension != first));
     assert_eq!(logged(&session, "tool.before").len(), outcomes.len());
@@ -70,7 +77,10 @@ fn revocation_ends_a_call_in_flight_and_the_guard_goes_on_answering() {
     let outcome = in_flight(&rig, 3_600_000, || rig.change(|batch| batch.revoke(&id.parse()?)));
 
     for outcome in [outcome, propose(&rig.session(), json!([]))] {
-        assert_eq!((outcome.decision, kinds(&outcome)), (Decision::Deny, vec![FailureKind::Unavailable]));
+        assert_eq!(
+            (outcome.decision, kinds(&outcome)),
+            (Decision::Deny, vec![FailureKind::Unavailable])
+        );
     }
     rig.change(|batch| batch.disable(&["a".parse()?]));
     assert_eq!(propose(&rig.session(), json!([])).decision, Decision::Allow);
@@ -99,7 +109,10 @@ fn stats_set_each_versions_calls_decisions_failures_and_costs_apart() {
 
     let stats = session.tenant().stats().unwrap();
 
-    assert_eq!((stats[0].calls, stats[0].decisions[&Decision::Deny], stats[0].fuel.max), (1, 1, fuel));
+    assert_eq!(
+        (stats[0].calls, stats[0].decisions[&Decision::Deny], stats[0].fuel.max),
+        (1, 1, fuel)
+    );
     assert!(stats[0].fuel.p50.abs_diff(fuel) <= fuel / 25);
     assert_eq!((stats[1].calls, stats[1].failures["trap"]), (2, 1));
 }

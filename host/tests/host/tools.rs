@@ -51,24 +51,41 @@ fn a_tool_runs_only_if_the_gates_and_the_person_asked_let_it() {
     let session = rig.session();
     let runs = |action: &str, answer: Option<bool>| {
         rig.script("guard", "gate", json!([acts(json!([{"action": action, "reason": "why"}]))]));
-        !session.call_tool(ToolCall::new("probe", json!({})).asking(move |_| answer)).unwrap().is_error
+        !session
+            .call_tool(ToolCall::new("probe", json!({})).asking(move |_| answer))
+            .unwrap()
+            .is_error
     };
 
-    let ran = [runs("deny", Some(true)), runs("ask", None), runs("ask", Some(false)), runs("ask", Some(true))];
+    let ran = [
+        runs("deny", Some(true)),
+        runs("ask", None),
+        runs("ask", Some(false)),
+        runs("ask", Some(true)),
+    ];
 
     assert_eq!(ran, [false, false, false, true]);
-    assert_eq!(["extension.called", "approval.expired", "approval.answered"].map(|kind| logged(&session, kind).len()), [1, 1, 2]);
+    assert_eq!(
+        ["extension.called", "approval.expired", "approval.answered"]
+            .map(|kind| logged(&session, kind).len()),
+        [1, 1, 2]
+    );
 }
 
 #[test]
 fn a_tool_can_be_cancelled_and_delays_no_dispatch_meanwhile() {
     let rig = Rig::new();
-    rig.probe("a", &format!("{TOOL}[limits]\ntimeout_ms = 30000\n[capabilities]\nwrite = [\"./out\"]"));
+    rig.probe(
+        "a",
+        &format!("{TOOL}[limits]\ntimeout_ms = 30000\n[capabilities]\nwrite = [\"./out\"]"),
+    );
     let (session, cancel) = (rig.session(), Cancel::new());
     let steps = json!({"probe": [{"do": "write", "path": "out/started", "text": ""}, {"do": "sleep", "ms": 3_600_000}]});
 
     let result = std::thread::scope(|scope| {
-        let running = scope.spawn(|| session.call_tool(ToolCall::new("probe", steps).cancel(cancel.clone())).unwrap());
+        let running = scope.spawn(|| {
+            session.call_tool(ToolCall::new("probe", steps).cancel(cancel.clone())).unwrap()
+        });
         eventually(|| rig.path("out/started").exists());
         send(&session, "custom.meanwhile", json!({}));
         cancel.cancel();
@@ -86,7 +103,9 @@ fn parallel_calls_lose_no_change_to_state() {
     let session = rig.session();
     let slow_count = json!([{"do": "increment", "key": "n"}, {"do": "sleep", "ms": 20}]);
 
-    std::thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(|| call(&session, slow_count.clone())))));
+    std::thread::scope(|scope| {
+        (0..8).for_each(|_| drop(scope.spawn(|| call(&session, slow_count.clone()))))
+    });
 
     assert_eq!(call(&session, count()).output[0]["ok"], 9);
 }
@@ -97,18 +116,31 @@ fn a_tool_can_be_registered_at_activate_but_shadows_no_other() {
     let registering = |package: &str, tool: &str| {
         let action = json!({"action": "register_tool", "name": tool, "description": "x", "input_schema": {"type": "object"}});
         let script = toml::Value::try_from(json!([acts(json!([action]))])).unwrap();
-        let manifest = format!("{PATIENT}[settings]\ntype = \"object\"\nproperties.lifecycle = {{ type = \"array\", default = {script} }}");
+        let manifest = format!(
+            "{PATIENT}[settings]\ntype = \"object\"\nproperties.lifecycle = {{ type = \"array\", default = {script} }}"
+        );
         rig.publish(package, &manifest, PROBE, &enabling())
     };
 
     registering("a", "lookup").unwrap();
 
-    assert!(rig.host.tools().unwrap().iter().any(|tool| tool.name == "lookup" && tool.package == "local/a@1.0.0"));
+    assert!(
+        rig.host
+            .tools()
+            .unwrap()
+            .iter()
+            .any(|tool| tool.name == "lookup" && tool.package == "local/a@1.0.0")
+    );
     assert!(!rig.session().call_tool(ToolCall::new("lookup", json!({}))).unwrap().is_error);
     assert!(registering("b", "lookup").unwrap_err().to_string().contains("local/a"));
     for name in ["bash", "Read", "recall"] {
         assert_eq!(registering("b", name).unwrap_err().code(), "reserved_tool");
-        assert_eq!(rig.publish("c", &TOOL.replace("probe", name), PROBE, &Default::default()).unwrap_err().code(), "reserved_tool");
+        assert_eq!(
+            rig.publish("c", &TOOL.replace("probe", name), PROBE, &Default::default())
+                .unwrap_err()
+                .code(),
+            "reserved_tool"
+        );
     }
 }
 
@@ -119,17 +151,27 @@ fn an_untrusted_tools_result_marks_the_branch_until_a_person_accepts_it() {
     rig.probe("keeper", &format!("{GATE}{PATIENT}[capabilities]\nsecrets = [\"TOKEN\"]"));
     rig.host.secrets().set("TOKEN", SecretSource::Value("token-value".into()), &[]).unwrap();
     let session = rig.session();
-    let decide = |session: &Session, tool: &str| send(session, "tool.before", json!({"call_id": "c", "tool": tool})).decision;
-    let secret = || results(&session, json!([{"do": "secret", "name": "TOKEN"}]))[0]["refused"].clone();
+    let decide = |session: &Session, tool: &str| {
+        send(session, "tool.before", json!({"call_id": "c", "tool": tool})).decision
+    };
+    let secret =
+        || results(&session, json!([{"do": "secret", "name": "TOKEN"}]))[0]["refused"].clone();
     assert_eq!(decide(&session, "bash"), Decision::Allow);
 
     call(&session, json!([]));
 
-    assert_eq!(["bash", "Write", "anything", "Read"].map(|tool| decide(&session, tool)), [Decision::Ask, Decision::Ask, Decision::Ask, Decision::Allow]);
+    assert_eq!(
+        ["bash", "Write", "anything", "Read"].map(|tool| decide(&session, tool)),
+        [Decision::Ask, Decision::Ask, Decision::Ask, Decision::Allow]
+    );
     assert_eq!(secret(), "denied");
     session.accept(&"a".parse().unwrap(), "admin").unwrap();
     assert_eq!((decide(&session, "bash"), secret()), (Decision::Allow, Value::Null));
-    session.tenant().sessions().fork(session.id(), At::Current, Some(&"fork".parse().unwrap())).unwrap();
+    session
+        .tenant()
+        .sessions()
+        .fork(session.id(), At::Current, Some(&"fork".parse().unwrap()))
+        .unwrap();
     assert_eq!(decide(&rig.host.session("fork").unwrap(), "bash"), Decision::Ask);
 }
 
