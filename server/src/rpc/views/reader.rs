@@ -1,0 +1,172 @@
+//! One way to walk a log, whether it is sound or readable only up to a bad line.
+
+use hookwell::session::{Decision, Record, Session, SessionError, Verification};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub(super) type Read<T> = Result<T, SessionError>;
+
+/// Past this many unwanted records, seeking is quicker than reading on.
+const SEEK_BEYOND: u64 = 64;
+
+/// Which events a page holds.
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Show {
+    /// Every event.
+    #[default]
+    All,
+    /// All but bookkeeping, such as turn boundaries that no extension acted on.
+    Conversation,
+    /// What extensions denied, asked about, changed, injected or failed on.
+    Interventions,
+    /// Compactions and branch summaries.
+    Compactions,
+}
+
+/// What stands out about an event.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Mark {
+    Deny,
+    Ask,
+    Failure,
+    Compaction,
+}
+
+/// As much of a record as walking needs.
+#[derive(Clone, Copy)]
+pub(super) struct Step {
+    pub seq: u64,
+    pub parent: Option<u64>,
+    pub mark: Option<Mark>,
+    pub is_prompt: bool,
+    is_intervention: bool,
+    is_bookkeeping: bool,
+}
+
+impl Step {
+    pub fn of(Record { seq, parent, kind, host, .. }: &Record) -> Self {
+        let mark = match (host.decision, kind.as_str()) {
+            (Some(Decision::Deny), _) => Some(Mark::Deny),
+            (Some(Decision::Ask), _) => Some(Mark::Ask),
+            (_, "extension.failed") => Some(Mark::Failure),
+            (_, "context.compacted" | "context.branch_summary") => Some(Mark::Compaction),
+            _ => None,
+        };
+        let (family, name) = kind.split_once('.').unwrap_or_default();
+        let is_intervention = mark.is_some_and(|mark| mark != Mark::Compaction)
+            || host.data.is_some()
+            || !host.inject.is_empty()
+            || matches!(
+                (family, name),
+                ("approval", _) | ("extension", "inject" | "notice" | "quarantined")
+            );
+        let is_bookkeeping = matches!(
+            (family, name),
+            ("turn" | "model" | "compaction" | "pi", _)
+                | ("extension", "observed" | "capability")
+                | ("branch", "switched" | "labelled")
+        );
+        let is_prompt = kind == "user.message";
+        Self { seq: *seq, parent: *parent, mark, is_prompt, is_intervention, is_bookkeeping }
+    }
+
+    pub fn is_in(self, show: Show) -> bool {
+        match show {
+            Show::All => true,
+            Show::Conversation => self.is_intervention || !self.is_bookkeeping,
+            Show::Interventions => self.is_intervention,
+            Show::Compactions => self.mark == Some(Mark::Compaction),
+        }
+    }
+}
+
+/// A branch, and its last event.
+#[derive(Clone, Serialize, JsonSchema)]
+pub(super) struct Tip {
+    pub name: String,
+    pub head: u64,
+}
+
+pub(super) struct Reader {
+    log: Session,
+    /// The current one first.
+    pub branches: Vec<Tip>,
+    /// With the verified steps, since a damaged log can only be read forwards.
+    damage: Option<(Verification, Vec<Step>)>,
+}
+
+impl Reader {
+    /// Runs `read`, and runs it again on the verified part if it is the first to meet a bad line.
+    pub fn with<T>(log: &Session, read: impl Fn(&Self) -> Read<T>) -> Read<T> {
+        match Self::sound(log).and_then(|reader| read(&reader)) {
+            Err(SessionError::Damaged { verification, .. }) => {
+                read(&Self::damaged(log, *verification)?)
+            }
+            result => result,
+        }
+    }
+
+    fn sound(log: &Session) -> Read<Self> {
+        let mut branches = log.branches()?;
+        branches.sort_by_key(|branch| !branch.current);
+        let branches =
+            branches.into_iter().map(|it| Tip { name: it.name, head: it.head }).collect();
+        Ok(Self { log: log.clone(), branches, damage: None })
+    }
+
+    fn damaged(log: &Session, verification: Verification) -> Read<Self> {
+        let (mut steps, mut heads) = (Vec::new(), std::collections::BTreeMap::new());
+        let verified = usize::try_from(verification.events).unwrap_or(usize::MAX);
+        for record in log.records(None)?.take(verified) {
+            let record = record?;
+            steps.push(Step::of(&record));
+            heads.insert(record.host.branch_name().to_owned(), record.seq);
+        }
+        let mut branches: Vec<_> =
+            heads.into_iter().map(|(name, head)| Tip { name, head }).collect();
+        branches.sort_by_key(|tip| std::cmp::Reverse(tip.head));
+        Ok(Self { log: log.clone(), branches, damage: Some((verification, steps)) })
+    }
+
+    pub fn damage(&self) -> Option<&Verification> {
+        self.damage.as_ref().map(|(verification, _)| verification)
+    }
+
+    /// Every step, in the order of the log, so that a `seq` is an index.
+    pub fn steps(&self) -> Read<Vec<Step>> {
+        match &self.damage {
+            Some((_, steps)) => Ok(steps.clone()),
+            None => self.log.records(None)?.map(|record| Ok(Step::of(&record?))).collect(),
+        }
+    }
+
+    /// The path from `seq` back to the root.
+    pub fn back(&self, seq: u64) -> Read<Box<dyn Iterator<Item = Read<Step>> + '_>> {
+        let Some((_, steps)) = &self.damage else {
+            return Ok(Box::new(self.log.path_back(seq)?.map(|record| Ok(Step::of(&record?)))));
+        };
+        let step = |seq: u64| steps.get(usize::try_from(seq).ok()?).copied();
+        let earlier = move |last: &Step| step(last.parent.filter(|parent| *parent < last.seq)?);
+        Ok(Box::new(std::iter::successors(step(seq), earlier).map(Ok)))
+    }
+
+    /// Shapes the records of `seqs`, which must ascend, holding one at a time.
+    pub fn pick<T>(&self, seqs: &[u64], shape: impl Fn(&Record) -> T) -> Read<Vec<T>> {
+        let (mut picked, mut records, mut at) = (Vec::new(), None, 0);
+        for &seq in seqs {
+            if self.damage.is_none() && seq > at + SEEK_BEYOND {
+                records = None;
+            }
+            let records = match &mut records {
+                Some(records) => records,
+                None => records.insert(self.log.records(seq.checked_sub(1))?),
+            };
+            let found = records.find(|record| !record.as_ref().is_ok_and(|it| it.seq < seq));
+            picked.extend(found.transpose()?.as_ref().map(&shape));
+            at = seq;
+        }
+        Ok(picked)
+    }
+}
