@@ -1,0 +1,126 @@
+// All about one event, and what can begin from it.
+
+import { useState } from "preact/hooks";
+import { call, useNeeds } from "../api/connection.ts";
+import type { Call, Event } from "../api/sessions.ts";
+import { compact, micros, visible } from "../format.ts";
+import { navigate, sessionHref } from "../router.ts";
+import { Dialog, Field, openDialog, toast } from "../ui/dialog.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { Badge, PackageLink } from "../ui/parts.tsx";
+import { LogLine } from "./value.tsx";
+
+interface Props {
+  id: string;
+  event: Event;
+}
+
+export function Inspector({ id, event }: Props) {
+  const writer = useNeeds("runtime");
+  const { seq, host } = event;
+  const link = (at: number) => <a href={sessionHref(id, undefined, { at })}>#{at}</a>;
+  return (
+    <Dialog title={`Event ${seq}: ${visible(event.type)}`} wide>
+      <div class="actions">
+        <button type="button" {...writer} onClick={() => openDialog(<Branch id={id} seq={seq} />)}>
+          <Icon name="branch" /> Branch from here
+        </button>
+        <button type="button" {...writer} onClick={() => openDialog(<Fork id={id} seq={seq} />)}>
+          <Icon name="session" /> Fork to a new session
+        </button>
+        <a class="button" href={sessionHref(id, "context", { at: seq })}>
+          <Icon name="eye" /> What the model sees here
+        </a>
+      </div>
+      <p class="muted">
+        {link(seq)} on {visible(host.branch)}, {new Date(event.time).toLocaleString()}
+        {host.generation !== undefined && `, judged by generation ${host.generation}`}
+        {host.cause !== undefined && [", caused by ", link(host.cause)]}
+      </p>
+      {host.calls.length > 0 && <Calls calls={host.calls} />}
+      <h3>The line in the log</h3>
+      <LogLine sessionId={id} seq={seq} />
+    </Dialog>
+  );
+}
+
+export function DecisionBadge({ decision }: { decision: string }) {
+  const tone = decision === "deny" ? "bad" : decision === "ask" ? "warn" : "plain";
+  return <Badge tone={tone}>{decision}</Badge>;
+}
+
+function Calls({ calls }: { calls: Call[] }) {
+  return (
+    <div class="card">
+      <table class="table">
+        <thead>
+          <tr>
+            <th>Extension</th>
+            <th>Answer</th>
+            <th class="number optional">Fuel</th>
+            <th class="number">Time</th>
+          </tr>
+        </thead>
+        <tbody>
+          {calls.map((call) => (
+            <tr>
+              <td class="main clip">
+                <PackageLink id={call.extension} />
+              </td>
+              <td class="tight">
+                {call.failure && <Badge tone="bad">{call.failure}</Badge>}{" "}
+                {call.decision && <DecisionBadge decision={call.decision} />}
+              </td>
+              <td class="number optional">{compact(call.fuel)}</td>
+              <td class="number">{micros(call.micros)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function Branch({ id, seq }: { id: string; seq: number }) {
+  const [name, setName] = useState(`from-${seq}`);
+  const [switching, setSwitching] = useState(false);
+  const run = async () => {
+    const branch = name.trim();
+    await call("branch/create", { sessionId: id, name: branch, atSeq: seq, switch: switching });
+    navigate(sessionHref(id, undefined, { branch }));
+    toast(`Made the branch ${branch}`);
+  };
+  return (
+    <Dialog title={`Branch from event ${seq}`} confirm={{ label: "Create branch", run }}>
+      <p class="muted">The branch shares the history and the extensions’ state up to this event.</p>
+      <Field label="Name" required value={name} onChange={setName} />
+      <label class="row">
+        <input
+          type="checkbox"
+          checked={switching}
+          onChange={(event) => setSwitching(event.currentTarget.checked)}
+        />
+        Send the agent’s next events to this branch
+      </label>
+    </Dialog>
+  );
+}
+
+function Fork({ id, seq }: { id: string; seq: number }) {
+  const [name, setName] = useState(`${id}-fork-${seq}`);
+  const run = async () => {
+    const params = { sessionId: id, newSessionId: name.trim(), atSeq: seq };
+    const { sessionId } = await call("session/fork", params);
+    navigate(sessionHref(sessionId));
+    toast(`Forked to ${sessionId}`);
+  };
+  return (
+    <Dialog title={`Fork from event ${seq}`} confirm={{ label: "Create fork", run }}>
+      <p class="muted">
+        A fork is a session of its own with a copy of the history up to this event. It stays if this
+        session is erased.
+      </p>
+      <Field label="Id of the new session" required value={name} onChange={setName} />
+    </Dialog>
+  );
+}

@@ -1,0 +1,104 @@
+import { useQuery, useSettled } from "../api/hooks.ts";
+import type { Summary } from "../api/sessions.ts";
+import { bytes, count, number, visible } from "../format.ts";
+import { numberIn, sessionHref, setQuery, useRoute } from "../router.ts";
+import { Badge, Header, Pager, Search, Time } from "../ui/parts.tsx";
+import { Await, Empty } from "../ui/states.tsx";
+import { Integrity } from "./integrity.tsx";
+
+const PAGE = 50;
+
+export function SessionList() {
+  const { query } = useRoute();
+  const typed = query.get("q") ?? "";
+  const search = useSettled(typed, 150);
+  const offset = numberIn(query, "offset") ?? 0;
+  const list = useQuery(
+    "session/list",
+    { query: search, offset, limit: PAGE },
+    { everyMs: 5000, keep: true },
+  );
+
+  return (
+    <div class="page">
+      <Header title="Sessions">What each agent did, what stopped it, and why.</Header>
+      <div class="row">
+        <Search
+          label="Search by id, first prompt or folder"
+          value={typed}
+          onChange={(q) => setQuery({ q, offset: null })}
+        />
+        <span class="muted" role="status">
+          {list.data && count(list.data.total, "session")}
+        </span>
+      </div>
+      <Await query={list} what="sessions">
+        {({ sessions, total }) =>
+          total > 0 ? (
+            <>
+              <Table sessions={sessions} />
+              <Pager
+                offset={offset}
+                size={PAGE}
+                total={total}
+                onChange={(offset) => setQuery({ offset })}
+              />
+            </>
+          ) : search ? (
+            <Empty icon="search" title="No session matches">
+              Try fewer words, or <a href="/sessions">see them all</a>.
+            </Empty>
+          ) : (
+            <Empty icon="session" title="No sessions yet" command="hookwell connect claude-code">
+              Connect an agent, and each of its conversations appears here as it happens.
+            </Empty>
+          )
+        }
+      </Await>
+    </div>
+  );
+}
+
+function Table({ sessions }: { sessions: Summary[] }) {
+  return (
+    <div class="card">
+      <table class="table">
+        <thead>
+          <tr>
+            <th>Session</th>
+            <th>Integrity</th>
+            <th class="optional">Runtime</th>
+            <th class="optional number">Branches</th>
+            <th class="optional number">Events</th>
+            <th class="optional number">Size</th>
+            <th class="optional number">Updated</th>
+          </tr>
+        </thead>
+        <tbody>
+          {sessions.map((session) => (
+            <tr key={session.id} class="linked">
+              <td class="main">
+                <a class="clip" data-row href={sessionHref(session.id)}>
+                  {visible(session.id)} {session.held && <Badge icon="lock">Legal hold</Badge>}
+                </a>
+                <div class="clip muted">{visible(session.first_prompt ?? "No prompt yet")}</div>
+              </td>
+              <td>
+                <Integrity status={session.status} />
+              </td>
+              <td class="optional tight muted">
+                <div class="clip runtime">{visible(session.runtime ?? "–")}</div>
+              </td>
+              <td class="optional number">{number(session.branches)}</td>
+              <td class="optional number">{number(session.events)}</td>
+              <td class="optional number muted">{bytes(session.bytes)}</td>
+              <td class="optional number muted">
+                {session.updated ? <Time value={session.updated} /> : "–"}
+              </td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
