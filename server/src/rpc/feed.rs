@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use hookwell::live::{LiveError, Subscription, Update};
 use parking_lot::Mutex;
@@ -16,8 +15,6 @@ use super::wire::{
     EventFilter, Lagged, Notification, RegistryChanged, SessionEnded, SessionEvent, StreamFrame,
 };
 use super::{Call, Error, Result, Server};
-
-const REGISTRY_POLL: Duration = Duration::from_millis(250);
 
 pub(super) struct Feeds {
     server: Server,
@@ -112,18 +109,16 @@ impl Feeds {
     }
 
     pub fn follow_registry(&self, call: &Call, mut generation: u64) -> Result<()> {
-        let (host, finishing) = (self.server.host().clone(), self.finishing.clone());
+        let mut generations = self.server.generations().watch(&call.connection.runtime);
+        let finishing = self.finishing.clone();
         self.start(call, None, |gate| async move {
-            while finishing.run_until_cancelled(tokio::time::sleep(REGISTRY_POLL)).await.is_some() {
-                let host = host.clone();
-                let current = tokio::task::spawn_blocking(move || host.registry().current().ok());
-                // A registry that cannot be read is reported by every request that needs it.
-                if let Ok(Some(current)) = current.await
-                    && current.number() != generation
-                {
-                    generation = current.number();
-                    gate.send(vec![RegistryChanged { generation }.message()]).await;
-                }
+            loop {
+                let newer = generations.wait_for(|number| *number > generation);
+                generation = match finishing.run_until_cancelled(newer).await {
+                    Some(Ok(number)) => *number,
+                    _ => return,
+                };
+                gate.send(vec![RegistryChanged { generation }.message()]).await;
             }
         })
     }

@@ -6,6 +6,7 @@ mod connection;
 mod error;
 mod exchange;
 mod feed;
+mod generations;
 mod held;
 mod message;
 mod methods;

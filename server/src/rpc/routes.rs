@@ -88,8 +88,8 @@ fn unavailable(why: &str) -> Response {
 }
 
 async fn metrics(State((server, _)): Listening) -> Response {
-    let host = server.host().clone();
-    let generation = spawn_blocking(move || Some(host.registry().current().ok()?.number())).await;
+    // The counts matter most when every thread is busy.
+    let generation = tokio::time::timeout(PROBE, server.generations().current()).await;
     let page = server.metrics().render(generation.ok().flatten());
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], page).into_response()
 }

@@ -8,6 +8,7 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::generations::Generations;
 use super::metrics::Metrics;
 
 /// How long a stop waits for requests to end and for peers to read.
@@ -24,6 +25,7 @@ pub struct Server {
 
 struct Shared {
     host: Host,
+    generations: Generations,
     metrics: Metrics,
     stopping: CancellationToken,
     overdue: CancellationToken,
@@ -37,6 +39,7 @@ impl Server {
     /// Listens on nothing yet.
     pub fn new(host: Host) -> Self {
         let shared = Shared {
+            generations: Generations::new(host.clone()),
             host,
             metrics: Metrics::default(),
             stopping: CancellationToken::new(),
@@ -89,6 +92,10 @@ impl Server {
     /// A stop waits until this is dropped.
     pub(super) fn running(&self) -> watch::Receiver<()> {
         self.shared.running.subscribe()
+    }
+
+    pub(super) fn generations(&self) -> &Generations {
+        &self.shared.generations
     }
 
     pub(super) fn metrics(&self) -> &Metrics {
