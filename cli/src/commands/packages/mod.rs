@@ -8,6 +8,8 @@ mod store;
 
 use hookwell::registry::{Batch, Change, Report};
 
+pub use render::{count, report as report_text};
+
 use crate::context::Context;
 use crate::failure::Result;
 
@@ -73,7 +75,7 @@ impl Terms {
 }
 
 /// Prints `json` under `--json`, and otherwise the report. Warnings go to stderr either way.
-pub fn print_report(context: &Context, json: &impl serde::Serialize, report: &Report) -> Result {
+fn print_report(context: &Context, json: &impl serde::Serialize, report: &Report) -> Result {
     report.warnings.iter().for_each(|warning| context.warn(warning));
     context.print(json, || render::report(report))
 }

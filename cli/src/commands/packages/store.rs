@@ -109,8 +109,7 @@ impl Command {
                 )
             }
             Self::Add { from, plain_http, then } => {
-                let _ = plain_http;
-                let archive = Archive::read(&from)?;
+                let archive = crate::commands::fleet::archive(context, &from, plain_http)?;
                 print_publication(
                     context,
                     &registry.add(archive, then.enable, then.grant, &then.terms.change(context))?,
