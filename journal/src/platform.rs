@@ -80,7 +80,24 @@ pub fn account_name() -> String {
     ["USER", "LOGNAME", "USERNAME"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+        .or_else(name_from_uid)
         .unwrap_or_else(|| "unknown".to_owned())
+}
+
+/// Containers and CI often set none of the variables.
+#[cfg(unix)]
+fn name_from_uid() -> Option<String> {
+    let ours = fs::metadata("/proc/self").or_else(|_| tempfile::tempfile()?.metadata()).ok()?;
+    let uid = std::os::unix::fs::MetadataExt::uid(&ours).to_string();
+    let accounts = fs::read_to_string("/etc/passwd").unwrap_or_default();
+    let account = accounts.lines().find(|line| line.split(':').nth(2) == Some(&uid));
+    let name = account.and_then(|line| line.split(':').next()).filter(|name| !name.is_empty());
+    Some(name.map_or_else(|| format!("uid {uid}"), str::to_owned))
+}
+
+#[cfg(not(unix))]
+fn name_from_uid() -> Option<String> {
+    None
 }
 
 /// Whether a locked file cannot be read by others, so that the lock needs a file of its own.
