@@ -72,9 +72,10 @@ impl Batch {
             if old == enabled {
                 return Ok(());
             }
-            if old.code.tools != enabled.code.tools {
+            if old.code.tools != enabled.code.tools || old.code.granted != enabled.code.granted {
                 self.record(
-                    Effect::at(Action::Enable, id, stored.digest).with("its tools changed"),
+                    Effect::at(Action::Enable, id, stored.digest)
+                        .with("its tools or grants changed"),
                 );
             }
         }

@@ -85,6 +85,10 @@ impl Batch {
         if let Some(expected) = change.expected_generation.filter(|it| *it != base.generation) {
             return Err(Error::Stale { expected, now: base.generation });
         }
+        let dropped = lock.as_ref().map(|lock| lock.dropped_bytes).filter(|bytes| *bytes > 0);
+        let dropped = dropped.map(|bytes| {
+            format!("an earlier change was killed before it took effect; its unfinished line of {bytes} bytes was dropped")
+        });
         Ok(Self {
             registry: registry.clone(),
             state: State::new(table)?,
@@ -97,7 +101,7 @@ impl Batch {
             lock,
             base,
             effects: Vec::new(),
-            warnings: Vec::new(),
+            warnings: Vec::from_iter(dropped),
             before: BTreeMap::new(),
             retired: Vec::new(),
             back: None,

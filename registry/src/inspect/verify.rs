@@ -38,7 +38,7 @@ impl Registry {
         let verification = store.verify()?;
         // Held so that the index, the journal and the packages are seen at one moment. A home
         // that cannot be locked cannot be changed either.
-        let _lock = store.lock().ok();
+        let _lock = store.shut_out_writers().ok();
         let head = store.head()?;
         let table = Table::open(&store.index_folder(), head.index)?;
         table.verify()?;

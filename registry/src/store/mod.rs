@@ -43,6 +43,8 @@ pub(crate) struct Store {
 #[derive(Debug)]
 pub(crate) struct Lock {
     _file: File,
+    /// How much of a killed change's last line was dropped on taking it.
+    pub dropped_bytes: u64,
 }
 
 /// A committed change, as the journal has it.
@@ -148,6 +150,12 @@ impl Store {
     }
 
     pub fn lock(&self) -> Result<Lock> {
+        let lock = self.shut_out_writers()?;
+        Ok(Lock { dropped_bytes: self.drop_half_line()?, ..lock })
+    }
+
+    /// The lock, for a reader that must not change a byte.
+    pub fn shut_out_writers(&self) -> Result<Lock> {
         self.view()?;
         let path = self.folder.join("lock");
         let file = platform::private_file().append(true).read(true).create(true).open(&path);
@@ -162,19 +170,20 @@ impl Store {
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(2)),
             }
         }
-        self.drop_half_line()?;
-        Ok(Lock { _file: file })
+        Ok(Lock { _file: file, dropped_bytes: 0 })
     }
 
     /// Half a line past the seal is what a killed writer left of a change that never took effect.
-    fn drop_half_line(&self) -> Result<()> {
+    fn drop_half_line(&self) -> Result<u64> {
         let view = self.view()?;
         let Some(path) = self.journal.log().path().filter(|_| view.has_unfinished_line()) else {
-            return Ok(());
+            return Ok(0);
         };
-        let cut =
-            File::options().write(true).open(&path).and_then(|file| file.set_len(view.bytes()));
-        cut.map_err(Error::io("write", &path))
+        let cut = |file: File| {
+            let dropped = file.metadata()?.len().saturating_sub(view.bytes());
+            file.set_len(view.bytes()).map(|()| dropped)
+        };
+        File::options().write(true).open(&path).and_then(cut).map_err(Error::io("write", &path))
     }
 
     /// Appends parts, and then the commit that makes them count, if there is one. Gives a warning

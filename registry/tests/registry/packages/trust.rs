@@ -120,6 +120,17 @@ fn an_untrusted_guard_needs_a_grant_to_fail_closed() {
 }
 
 #[test]
+fn enabling_a_guard_again_makes_it_fail_closed_again_in_a_new_generation() {
+    let home = Home::new();
+    home.release("a@1.0.0", GUARD);
+    home.change(|batch| batch.ungrant(&parse("a"), &Capability::FailClosed)).unwrap();
+
+    let report = home.enable("a").unwrap();
+
+    assert!(home.activation("a").is_guard() && report.generation > report.previous);
+}
+
+#[test]
 fn what_a_revoked_key_signed_loses_trust_at_once_and_a_guard_still_guards() {
     let home = Home::new();
     home.release("a@1.0.0", &format!("capabilities.inject = true\n{GUARD}"));
