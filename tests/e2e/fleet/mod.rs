@@ -1,1 +1,6 @@
-//! Remotes and channels.
+//! Homes that follow a channel through a real OCI registry.
+
+mod channels;
+mod refusals;
+mod servers;
+mod transport;
