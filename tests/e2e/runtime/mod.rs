@@ -1,1 +1,12 @@
-//! Events, the sandbox and capabilities.
+//! Events, the sandbox and capabilities, through the command.
+
+mod main_job;
+mod run;
+mod tools;
+
+use crate::support::{Home, checkout};
+
+/// Publishes and enables one of `examples/`.
+fn enable(home: &Home, example: &str) {
+    home.ok(&["publish", checkout("examples").join(example).to_str().unwrap(), "--enable", "--grant"]);
+}

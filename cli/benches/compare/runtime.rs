@@ -1,3 +1,0 @@
-//! Events, the sandbox and capabilities.
-
-pub const BENCHES: &[crate::Bench] = &[];
