@@ -52,6 +52,13 @@ pub(crate) fn nests_deeper(json: &str, most: usize) -> bool {
     })
 }
 
+/// The JSON as a value that the log can read back, or `None` if it is not JSON or nests deeper than
+/// `most`. Depth is judged after parsing, because serde_json unfolds a string under one special key.
+pub(crate) fn shallow_value(json: &str, most: usize) -> Option<serde_json::Value> {
+    let value: serde_json::Value = serde_json::from_str(&well_formed(json)).ok()?;
+    (!nests_deeper(&value.to_string(), most)).then_some(value)
+}
+
 /// Replaces lone surrogates with U+FFFD. JavaScript makes them whenever it cuts a string through
 /// an emoji, and most guests' parsers refuse them.
 pub fn well_formed(json: &str) -> Cow<'_, str> {

@@ -116,18 +116,13 @@ impl Tenant {
         for listed in self.sessions().list()? {
             let Ok(log) = self.sessions().open(&listed.id) else { continue };
             // A fork holds a copy of calls that were made once.
-            let copied = log
-                .lock(self.host().config().dispatch_timeout())
-                .ok()
-                .and_then(|writer| writer.inherited());
-            for record in
-                log.records(copied.filter(|_| listed.origin.is_some()))?.map_while(Result::ok)
-            {
+            let records = log.records(listed.origin.map(|origin| origin.seq));
+            for record in records.into_iter().flatten().map_while(Result::ok) {
                 for call in &record.host.calls {
                     tallies.entry(call.extension.clone()).or_default().add(call);
                 }
             }
-            for (extension, tally) in Progress::load(&log)?.tallies {
+            for (extension, tally) in Progress::load(&log).unwrap_or_default().tallies {
                 tallies.entry(extension).or_default().merge(tally);
             }
         }

@@ -284,13 +284,9 @@ impl Session {
 }
 
 fn read_answer(answer: &str) -> Result<Answer, Stop> {
-    let answer = json_text::well_formed(answer);
-    let read = serde_json::from_str(&answer)
-        .map_err(|error| Stop::output(format!("its answer is malformed: {error}")))?;
-    if !answer.trim_start().starts_with('{')
-        || json_text::nests_deeper(&answer, crate::event::MAX_DEPTH)
-    {
-        return Err(Stop::output("its answer is not an object, or nests too deep"));
-    }
-    Ok(read)
+    let answer = json_text::shallow_value(answer, crate::event::MAX_DEPTH).filter(Value::is_object);
+    let answer =
+        answer.ok_or_else(|| Stop::output("its answer is not a JSON object, or nests too deep"))?;
+    serde_json::from_value(answer)
+        .map_err(|error| Stop::output(format!("its answer is malformed: {error}")))
 }

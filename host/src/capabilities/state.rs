@@ -81,14 +81,12 @@ impl Host for Cell {
             );
             return Err(Stop::output(message).into());
         }
-        let malformed =
-            |error| Stop::output(format!("the state value for {key:?} is not JSON: {error}"));
-        let parsed = serde_json::from_str(&value).map_err(malformed)?;
-        if json_text::nests_deeper(&value, MAX_DEPTH) {
-            return Err(
-                Stop::output(format!("a state value nests at most {MAX_DEPTH} deep")).into()
-            );
-        }
+        let malformed = || {
+            Stop::output(format!(
+                "the state value for {key:?} is not JSON, or nests over {MAX_DEPTH} deep"
+            ))
+        };
+        let parsed = json_text::shallow_value(&value, MAX_DEPTH).ok_or_else(malformed)?;
         Ok(self.powers()?.state.put(key, parsed)?)
     }
 

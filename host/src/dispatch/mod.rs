@@ -18,7 +18,8 @@ pub(crate) use books::Books;
 pub(crate) use detached::Detached;
 pub(crate) use invocation::{Invocation, Scene, Ticket};
 
-use crate::{Error, Event, Outcome, Result, Session, background, observers, questions};
+use crate::event::MAX_DEPTH;
+use crate::{Error, Event, Outcome, Result, Session, background, json_text, observers, questions};
 
 const SESSION: &str = "host.session";
 
@@ -65,11 +66,10 @@ impl Session {
 
         let Event { kind, data, extra, time, .. } = event;
         let mut annotation = annotate(&outcome);
-        annotation.extra.extend(
-            extra
-                .and_then(|extra| serde_json::from_str(extra.get()).ok())
-                .map(|extra| ("fields".to_owned(), extra)),
-        );
+        // Kept as text if it cannot be a value, as with a number too large for a float.
+        let kept =
+            |json: &str| json_text::shallow_value(json, MAX_DEPTH).unwrap_or_else(|| json.into());
+        annotation.extra.extend(extra.map(|extra| ("fields".to_owned(), kept(extra.get()))));
         let draft = Draft::new(&kind, data);
         let drafts =
             books.close(if let Some(time) = time { draft.at(time) } else { draft }, annotation);

@@ -1,7 +1,6 @@
 //! How gates' answers and failures become one outcome.
 
 use hookwell::registry::{Configure, OnFailure, Role, TrustLevel};
-use hookwell::session::At;
 use hookwell::{Action, Decision, Event, FailureKind, NativeHook};
 use serde_json::{Value, json};
 
@@ -218,68 +217,6 @@ fn a_quarantine_ends() {
     assert_eq!(logged(&session, "extension.quarantined").len(), 1);
 
     eventually(|| propose(&session, json!([])).failures.is_empty());
-}
-
-#[test]
-fn state_commits_with_a_successful_call_and_follows_restarts_branches_and_forks() {
-    let rig = Rig::new();
-    rig.probe("a", &format!("{GATE}{PATIENT}"));
-    let session = rig.session();
-    let count = |session: &hookwell::Session| {
-        results(session, json!([{"do": "increment", "key": "n"}]))[0]["ok"].clone()
-    };
-    assert_eq!(count(&session), 1);
-    let after_one = session.log().head().unwrap().seq;
-
-    propose(&session, json!([{"do": "increment", "key": "n"}, {"do": "trap"}]));
-    assert_eq!(
-        count(&rig.reopen().session("s").unwrap()),
-        2,
-        "a trapped hook leaves its state unchanged"
-    );
-    session
-        .tenant()
-        .sessions()
-        .fork(session.id(), At::Current, Some(&"fork".parse().unwrap()))
-        .unwrap();
-    assert_eq!(count(&rig.host.session("fork").unwrap()), 3);
-    session.log().branch(&"retry".parse().unwrap(), after_one, true).unwrap();
-    assert_eq!(count(&session), 2);
-    assert_eq!(count(&rig.host.session("unrelated").unwrap()), 1);
-}
-
-#[test]
-fn a_rollback_never_hands_new_state_to_old_code() {
-    let rig = Rig::new();
-    let session = rig.session();
-    let count = || results(&session, json!([{"do": "increment", "key": "n"}]))[0]["ok"].clone();
-    rig.probe("a", &format!("{GATE}{PATIENT}"));
-    assert_eq!(count(), 1);
-    rig.probe("a", &format!("state_version = 2\n{GATE}{PATIENT}"));
-    assert_eq!([count(), count(), count()], [1, 2, 3]);
-
-    rig.change(|batch| batch.rollback(&"a".parse()?, &Default::default()));
-
-    assert_eq!(count(), 2);
-}
-
-#[test]
-fn state_past_its_quota_fails_that_call_alone() {
-    let rig = Rig::new();
-    rig.probe("a", &format!("{GATE}{PATIENT}"));
-    let session = rig.session();
-    let set = |key: &str, size: usize| {
-        kinds(&propose(&session, json!([{"do": "set", "key": key, "size": size}])))
-    };
-
-    assert_eq!(set("a", 600 << 10), []);
-    assert_eq!(set("b", (424 << 10) - 5), [FailureKind::Output]);
-    assert_eq!(set("b", (424 << 10) - 6), []);
-    assert_eq!(set("a", 600 << 10), [], "a value that is replaced counts once");
-    assert_eq!(
-        kinds(&propose(&session, json!([{"do": "set", "key": "a", "raw": "{"}]))),
-        [FailureKind::Output]
-    );
 }
 
 #[test]

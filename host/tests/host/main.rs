@@ -12,5 +12,6 @@ mod questions;
 mod replay;
 mod rig;
 mod sandbox;
+mod state;
 mod swaps;
 mod tools;
