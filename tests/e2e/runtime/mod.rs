@@ -8,5 +8,10 @@ use crate::support::{Home, checkout};
 
 /// Publishes and enables one of `examples/`.
 fn enable(home: &Home, example: &str) {
-    home.ok(&["publish", checkout("examples").join(example).to_str().unwrap(), "--enable", "--grant"]);
+    home.ok(&[
+        "publish",
+        checkout("examples").join(example).to_str().unwrap(),
+        "--enable",
+        "--grant",
+    ]);
 }

@@ -18,15 +18,33 @@ fn dispatcher(stage: &Stage, session: &str) -> impl FnMut() + use<> {
 }
 
 pub fn extensions() {
-    let (Some(alone), Some(idle), Some(busy)) = (Stage::new(), Stage::new(), Stage::new()) else { return };
+    let (Some(alone), Some(idle), Some(busy)) = (Stage::new(), Stage::new(), Stage::new()) else {
+        return;
+    };
     for n in 0..10 {
         let role = if n % 2 == 0 { "decide" } else { "observe" };
-        idle.enable("misbehave", &format!("idle-{n}"), &format!("[[hooks]]\nevents = [\"custom.{n}\"]\nrole = \"{role}\""));
+        idle.enable(
+            "misbehave",
+            &format!("idle-{n}"),
+            &format!("[[hooks]]\nevents = [\"custom.{n}\"]\nrole = \"{role}\""),
+        );
     }
-    (1..10).for_each(|n| busy.enable("command-guard", &format!("guard-{n}"), &format!("{ON_TOOLS}\nclasses = [\"shell\", \"write\"]")));
+    (1..10).for_each(|n| {
+        busy.enable(
+            "command-guard",
+            &format!("guard-{n}"),
+            &format!("{ON_TOOLS}\nclasses = [\"shell\", \"write\"]"),
+        )
+    });
 
     let (with, without) = alternate(8_000, dispatcher(&idle, "s"), dispatcher(&alone, "s"));
-    row("A dispatch beside ten extensions that do not subscribe", with.p50(), "the guard alone", without.p50(), "at most 1.05×");
+    row(
+        "A dispatch beside ten extensions that do not subscribe",
+        with.p50(),
+        "the guard alone",
+        without.p50(),
+        "at most 1.05×",
+    );
     let (ten, one) = alternate(1_000, dispatcher(&busy, "s"), dispatcher(&alone, "t"));
     row("A dispatch through ten guards", ten.p50(), "one guard", one.p50(), "at most 10×");
 }
@@ -36,7 +54,11 @@ pub fn event_size() {
     let session = stage.host.session("s").unwrap();
     let of_size = |bytes: usize| {
         let input = json!({"path": "src/lib.rs", "content": "let x = \"y\";\n".repeat(bytes / 16)});
-        let (event, session) = (Event::new("tool.before", &json!({"call_id": "c", "tool": "write", "input": input})).unwrap(), &session);
+        let (event, session) = (
+            Event::new("tool.before", &json!({"call_id": "c", "tool": "write", "input": input}))
+                .unwrap(),
+            &session,
+        );
         move || assert!(session.dispatch(event.clone()).unwrap().failures.is_empty())
     };
     let (large, small) = alternate(30, of_size(1_000_000), of_size(100_000));
@@ -46,16 +68,32 @@ pub fn event_size() {
 pub fn many_sessions() {
     const EVENTS: usize = 40_000;
     let Some(stage) = Stage::new() else { return };
-    let open: Vec<Session> = (0..1_000).map(|n| stage.host.session(&format!("s{n}")).unwrap()).collect();
+    let open: Vec<Session> =
+        (0..1_000).map(|n| stage.host.session(&format!("s{n}")).unwrap()).collect();
     let feed = |sessions: &[Session], events: usize| {
-        sessions.iter().cycle().zip(stage.events()).take(events).for_each(|(session, event)| drop(session.dispatch(event).unwrap()));
+        sessions
+            .iter()
+            .cycle()
+            .zip(stage.events())
+            .take(events)
+            .for_each(|(session, event)| drop(session.dispatch(event).unwrap()));
     };
     feed(&open, 2_000);
 
     let one = once(|| feed(&open[..1], EVENTS));
-    let all = once(|| std::thread::scope(|scope| open.chunks(500).for_each(|half| drop(scope.spawn(|| feed(half, EVENTS / 2))))));
+    let all = once(|| {
+        std::thread::scope(|scope| {
+            open.chunks(500).for_each(|half| drop(scope.spawn(|| feed(half, EVENTS / 2))))
+        })
+    });
 
-    row("40,000 events over 1,000 sessions on two cores", all, "one session on one core", one, "at most 0.59×");
+    row(
+        "40,000 events over 1,000 sessions on two cores",
+        all,
+        "one session on one core",
+        one,
+        "at most 0.59×",
+    );
 }
 
 pub fn spinning_neighbour() {
@@ -67,22 +105,38 @@ pub fn spinning_neighbour() {
 
     let quiet = repeat(10_000, &mut dispatch);
     let beside = std::thread::scope(|scope| {
-        let spin_in = |n| stage.host.session(&format!("spin{n}")).unwrap().dispatch(spin.clone()).unwrap();
+        let spin_in =
+            |n| stage.host.session(&format!("spin{n}")).unwrap().dispatch(spin.clone()).unwrap();
         let done = &done;
-        scope.spawn(move || (0..).take_while(|_| !done.load(Relaxed)).for_each(|n| drop(spin_in(n))));
+        scope.spawn(move || {
+            (0..).take_while(|_| !done.load(Relaxed)).for_each(|n| drop(spin_in(n)))
+        });
         std::thread::sleep(Duration::from_millis(100));
         let times = repeat(10_000, &mut dispatch);
         done.store(true, Relaxed);
         times
     });
 
-    row("A dispatch's p99 while a guest spins in another session", beside.p99(), "the same when quiet", quiet.p99(), "at most 2×");
+    row(
+        "A dispatch's p99 while a guest spins in another session",
+        beside.p99(),
+        "the same when quiet",
+        quiet.p99(),
+        "at most 2×",
+    );
 }
 
 /// Resident MiB, threads and open files.
 fn footprint() -> String {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let number = |name: &str| status.lines().find_map(|line| line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok()).unwrap();
+    let number = |name: &str| {
+        status
+            .lines()
+            .find_map(|line| {
+                line.strip_prefix(name)?.split_whitespace().next()?.parse::<u64>().ok()
+            })
+            .unwrap()
+    };
     let files = std::fs::read_dir("/proc/self/fd").unwrap().count();
     format!("{} MiB, {} threads, {files} files", number("VmRSS:") >> 10, number("Threads:"))
 }
@@ -91,11 +145,20 @@ fn footprint() -> String {
 pub fn memory() {
     let Some(stage) = Stage::new().filter(|_| cfg!(target_os = "linux")) else { return };
     let calls = if std::env::var_os("HOOKWELL_SOAK").is_some() { 1_000_000 } else { 100_000 };
-    let manifest = |version: u32| format!("version = \"{version}.0.0\"\n{ON_TOOLS}\n[limits]\nfuel = 1_000_000\ntimeout_ms = 20\nmemory_mib = 4");
+    let manifest = |version: u32| {
+        format!(
+            "version = \"{version}.0.0\"\n{ON_TOOLS}\n[limits]\nfuel = 1_000_000\ntimeout_ms = 20\nmemory_mib = 4"
+        )
+    };
     (1..=2).for_each(|version| stage.enable("misbehave", "bad", &manifest(version)));
-    stage.host.registry().change(&change(), |batch| batch.disable(&["hookwell/command-guard".parse()?])).unwrap();
+    stage
+        .host
+        .registry()
+        .change(&change(), |batch| batch.disable(&["hookwell/command-guard".parse()?]))
+        .unwrap();
     let session = stage.host.session("s").unwrap();
-    let event = |tool: &str| Event::new("tool.before", &json!({"call_id": "c", "tool": tool})).unwrap();
+    let event =
+        |tool: &str| Event::new("tool.before", &json!({"call_id": "c", "tool": tool})).unwrap();
     let (mut early, mut overruns, mut failures) = (String::new(), Vec::new(), 0);
 
     for n in 0..calls {
@@ -110,7 +173,11 @@ pub fn memory() {
         overruns.extend(outcome.calls[0].micros.checked_sub(20_000));
         if n % (calls / 1_000) == 0 {
             let version = format!("bad@{}.0.0", 1 + n / (calls / 1_000) % 2);
-            stage.host.registry().change(&change(), |batch| batch.enable(&[version.parse()?], false)).unwrap();
+            stage
+                .host
+                .registry()
+                .change(&change(), |batch| batch.enable(&[version.parse()?], false))
+                .unwrap();
         }
         if n == calls / 10 {
             early = footprint();
@@ -120,5 +187,9 @@ pub fn memory() {
     let work = format!("After {calls} calls, {failures} of which failed, and 1,000 swaps");
     figure(&work, format!("{} (after a tenth: {early})", footprint()), "flat");
     let worst = Duration::from_micros(overruns.iter().copied().max().unwrap_or(0));
-    figure(&format!("The worst overrun among the {} of those that met their deadline", overruns.len()), format!("{worst:.1?}"), "at most 20 ms");
+    figure(
+        &format!("The worst overrun among the {} of those that met their deadline", overruns.len()),
+        format!("{worst:.1?}"),
+        "at most 20 ms",
+    );
 }

@@ -33,19 +33,29 @@ impl Stage {
         let host = Host::init(home.path()).unwrap();
         home.ok(&["session", "import", file.to_str().unwrap(), "--format", "pi", "--as", "real"]);
         let calls = home.log("real").into_iter().filter(|record| record["type"] == "tool.before");
-        let lines = calls.map(|record| serde_json::json!({"type": "tool.before", "data": record["data"]}).to_string()).collect();
+        let lines = calls
+            .map(|record| {
+                serde_json::json!({"type": "tool.before", "data": record["data"]}).to_string()
+            })
+            .collect();
         Some(Self { home, host, lines })
     }
 
     /// The session's calls, over and over.
     fn events(&self) -> impl Iterator<Item = Event> + use<> {
-        let events: Vec<_> = self.lines.iter().map(|line| Event::parse(line.as_bytes()).unwrap()).collect();
+        let events: Vec<_> =
+            self.lines.iter().map(|line| Event::parse(line.as_bytes()).unwrap()).collect();
         events.into_iter().cycle()
     }
 
     /// Publishes and enables an example's component as `name`, with `hooks` as the rest of its manifest.
     fn enable(&self, example: &str, name: &str, hooks: &str) {
-        self.home.write("source/hookwell.toml", format!("kind = \"extension\"\nname = \"{name}\"\ndescription = \"A benchmark\"\n{hooks}"));
+        self.home.write(
+            "source/hookwell.toml",
+            format!(
+                "kind = \"extension\"\nname = \"{name}\"\ndescription = \"A benchmark\"\n{hooks}"
+            ),
+        );
         self.home.write("source/extension.wasm", component(example));
         self.publish(&self.home.scratch("source"));
     }

@@ -94,6 +94,7 @@ pub fn run(args: Args, context: &Context) -> Result {
 
     if args.console {
         add_branch(&session, plan)?;
+        return super::super::console::open(context, host);
     }
     Ok(())
 }
