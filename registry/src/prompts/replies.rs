@@ -20,11 +20,14 @@ pub(super) struct Recorded {
     case: String,
     pub model: String,
     pub reply: String,
+    /// A stand-in that the prompt's author wrote. Reports say so, and recording replaces it.
+    #[serde(default, skip_serializing_if = "crate::activation::is_default")]
+    pub written: bool,
 }
 
 impl Recorded {
     pub fn new(key: Digest, case: &str, model: &str, reply: String) -> Self {
-        Self { format: FORMAT, key, case: case.into(), model: model.into(), reply }
+        Self { format: FORMAT, key, case: case.into(), model: model.into(), reply, written: false }
     }
 }
 

@@ -25,6 +25,8 @@ pub struct TestReport {
     pub threshold: f64,
     /// How many cases have no reply recorded for the prompt as it now is.
     pub unrecorded: usize,
+    /// How many were judged on a reply that the prompt's author wrote, and no model gave.
+    pub written: usize,
     /// The models whose replies were judged.
     pub models: BTreeSet<String>,
     /// In the order written.
@@ -45,6 +47,8 @@ pub struct CaseReport {
     pub vars: Value,
     /// The recorded reply, if the case checks one and there is one.
     pub reply: Option<String>,
+    /// Whether the prompt's author wrote that reply.
+    pub written: bool,
     /// The checks that do not hold.
     pub failures: Vec<CheckFailure>,
 }
@@ -93,6 +97,16 @@ impl Display for TestReport {
             writeln!(f, "{package}: {passed} of {total} cases pass; the threshold is {percent}%")?;
         }
         self.models.iter().try_for_each(|model| writeln!(f, "  replies by {model}"))?;
+        if self.written > 0 {
+            let real = self.cases.iter().filter(|case| case.reply.is_some() && !case.written);
+            let (passed, total) = (real.clone().filter(|case| case.passed).count(), real.count());
+            writeln!(
+                f,
+                "  {} replies were written by the prompt's author, not recorded",
+                self.written
+            )?;
+            writeln!(f, "  of the {total} recorded ones, {passed} pass")?;
+        }
         if *unrecorded > 0 {
             writeln!(f, "  {unrecorded} have no reply recorded for this text and these settings")?;
             writeln!(f, "  to record them: hookwell prompt test DIR --record")?;

@@ -42,12 +42,24 @@ impl Suite {
         let threshold = self.compiled.prompt.threshold.unwrap_or(1.0);
         let enough = total == 0 || passed as f64 / total as f64 >= threshold;
         let ok = enough && renders && unrecorded == 0 && dependents.iter().all(|report| report.ok);
+        let written = cases.iter().filter(|case| case.written).count();
         let package = self.compiled.prompt.name().clone();
-        TestReport { package, ok, passed, total, threshold, unrecorded, models, cases, dependents }
+        TestReport {
+            package,
+            ok,
+            passed,
+            total,
+            threshold,
+            unrecorded,
+            written,
+            models,
+            cases,
+            dependents,
+        }
     }
 
     fn run_case(&self, case: &Case, models: &mut BTreeSet<String>) -> CaseReport {
-        let (mut failures, mut reply) = (Vec::new(), None);
+        let (mut failures, mut reply, mut written) = (Vec::new(), None, false);
         match self.compiled.render(&case.vars) {
             Err(error) => {
                 failures.push(CheckFailure::new("rendered", "no error", error.to_string()))
@@ -64,14 +76,15 @@ impl Suite {
                     Some(recorded) => {
                         self.check_shape(&recorded.reply, &mut failures);
                         case.reply.run("reply", &recorded.reply, &mut failures);
-                        models.insert(recorded.model.clone());
+                        written = recorded.written;
+                        models.extend((!written).then(|| recorded.model.clone()));
                         reply = Some(recorded.reply.clone());
                     }
                 }
             }
         }
         let (name, vars) = (case.name.clone(), case.vars.clone());
-        CaseReport { name, passed: failures.is_empty(), vars, reply, failures }
+        CaseReport { name, passed: failures.is_empty(), vars, reply, written, failures }
     }
 
     fn check_shape(&self, reply: &str, failures: &mut Vec<CheckFailure>) {
@@ -110,7 +123,8 @@ impl Recording {
                 suite.requests().filter(|(_, request)| seen.insert(request.key()))
             {
                 let stored = own.remove(&request.key());
-                let redo = again && (index == 0 || stored.is_some());
+                let stand_in = stored.as_ref().is_some_and(|stored| stored.written);
+                let redo = stand_in || (again && (index == 0 || stored.is_some()));
                 if !redo && suite.replies.contains_key(&request.key()) {
                     kept.extend(stored);
                 } else if request.settings.name.is_none() {
