@@ -1,1 +1,165 @@
-//! Tools, skills and prompts over the Model Context Protocol.
+//! The enabled tools, skills and prompts, for MCP clients. Nothing here changes the registry.
+
+mod asking;
+mod handler;
+mod http;
+mod prompts;
+mod tools;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hookwell::session::{SessionId, TenantId};
+use hookwell::{Fault, FaultKind, Host, Session};
+use parking_lot::Mutex;
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::{ErrorData, ServiceExt};
+use sha2::{Digest, Sha256};
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use crate::rpc::{Principal, Role};
+use handler::Handler;
+
+/// The largest message that a client may send.
+pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+/// How often the registry is looked at. Each look is one `stat`.
+const POLL: Duration = Duration::from_millis(200);
+
+/// A client that broke off, or did not speak MCP.
+#[derive(Debug, thiserror::Error)]
+#[error("the MCP connection failed: {0}\n  `hookwell mcp` is for an MCP client to start")]
+pub struct ConnectionError(Box<dyn std::error::Error + Send + Sync>);
+
+impl Fault for ConnectionError {
+    fn kind(&self) -> FaultKind {
+        FaultKind::Invalid
+    }
+
+    fn code(&self) -> &'static str {
+        "mcp_connection"
+    }
+}
+
+/// An MCP server on one host. Clones share it.
+#[derive(Clone)]
+pub struct Server(Arc<Shared>);
+
+struct Shared {
+    host: Host,
+    /// The session that all calls are logged in, if one was named.
+    named: Option<SessionId>,
+    /// Makes the names of this run's sessions differ from those of other runs.
+    run: String,
+    sessions: Mutex<HashMap<(TenantId, SessionId), Session>>,
+    waiting: asking::Waiting,
+    generation: watch::Receiver<u64>,
+    stopping: CancellationToken,
+}
+
+impl Server {
+    /// Logs calls in `session`, or by default in a new session for each caller.
+    ///
+    /// It must be called inside a tokio runtime.
+    pub fn new(host: Host, session: Option<SessionId>) -> hookwell::Result<Self> {
+        let (changed, generation) = watch::channel(host.registry().current()?.number());
+        tokio::spawn(watch_registry(host.clone(), changed));
+        Ok(Self(Arc::new(Shared {
+            host,
+            named: session,
+            run: format!("{}-{}", jiff::Timestamp::now().as_nanosecond(), std::process::id()),
+            sessions: Mutex::default(),
+            waiting: asking::Waiting::default(),
+            generation,
+            stopping: CancellationToken::new(),
+        })))
+    }
+
+    /// Serves one client on standard input and output, until it closes them.
+    pub async fn serve_stdio(&self, tenant: TenantId) -> Result<(), ConnectionError> {
+        let principal = Principal::new(tenant, Role::Runtime, "stdio");
+        let handler = Handler { server: self.clone(), principal: Some(principal) };
+        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
+        match handler.serve(transport.with_max_line_length(MAX_MESSAGE_BYTES)).await {
+            Ok(running) => {
+                running.waiting().await.map(drop).map_err(|error| ConnectionError(error.into()))
+            }
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(ConnectionError(error.into())),
+        }
+    }
+
+    /// Ends the open streams and calls, and seals the sessions' logs.
+    pub async fn stop(&self) {
+        self.0.stopping.cancel();
+        self.0.waiting.clear();
+        let sessions = std::mem::take(&mut *self.0.sessions.lock());
+        let closed = blocking(move || {
+            for (_, session) in sessions {
+                if let Err(error) = session.close() {
+                    tracing::warn!(%error, "a session was not sealed");
+                }
+            }
+            Ok(())
+        });
+        // What failed has been reported.
+        let _ = closed.await;
+    }
+
+    fn session_id(&self, principal: &Principal) -> hookwell::Result<SessionId> {
+        let made = || {
+            let hash = Sha256::digest(format!("{} {}", self.0.run, principal.who()));
+            format!("mcp-{}", hex::encode(&hash[..8])).parse()
+        };
+        Ok(self.0.named.clone().map_or_else(made, Ok)?)
+    }
+
+    /// Made at the first call, so that a client that only lists leaves no session behind.
+    fn session(&self, principal: &Principal) -> hookwell::Result<Session> {
+        let (tenant, id) = (principal.tenant().clone(), self.session_id(principal)?);
+        let session = self.0.host.tenant(tenant.clone()).session(&id)?;
+        self.0.sessions.lock().insert((tenant, id), session.clone());
+        Ok(session)
+    }
+}
+
+async fn watch_registry(host: Host, changed: watch::Sender<u64>) {
+    while !changed.is_closed() {
+        tokio::time::sleep(POLL).await;
+        let host = host.clone();
+        // A registry that cannot be read is reported by the next request.
+        if let Ok(now) =
+            blocking(move || Ok(host.registry().current().map_err(refusal)?.number())).await
+        {
+            changed.send_if_modified(|known| std::mem::replace(known, now) != now);
+        }
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ErrorData> + Send + 'static,
+) -> Result<T, ErrorData> {
+    tokio::task::spawn_blocking(work).await.map_err(crashed)?
+}
+
+fn crashed(error: tokio::task::JoinError) -> ErrorData {
+    ErrorData::internal_error(format!("a bug in Hookwell: {error}"), None)
+}
+
+fn is_callers_mistake(error: &impl Fault) -> bool {
+    matches!(
+        error.kind(),
+        FaultKind::Invalid | FaultKind::TooLarge | FaultKind::NotFound | FaultKind::Refused
+    )
+}
+
+fn refusal(error: impl Fault) -> ErrorData {
+    let data = Some(serde_json::json!({"code": error.code()}));
+    if is_callers_mistake(&error) {
+        return ErrorData::invalid_params(error.to_string(), data);
+    }
+    ErrorData::internal_error(error.to_string(), data)
+}

@@ -1,0 +1,29 @@
+use hookwell_server::agents::connect::Places;
+use hookwell_server::agents::doctor::{self, Check, Status};
+use serde_json::json;
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+
+pub fn run(context: &Context) -> Result {
+    let checks = doctor::examine(&context.home()?, &Places::from_environment()?);
+    let ok = checks.iter().all(|check| check.status != Status::Broken);
+    context.print(&json!({"ok": ok, "checks": checks}), || checks.iter().map(line).collect())?;
+    if ok { Ok(()) } else { Err(Failure::silent(1)) }
+}
+
+fn line(check: &Check) -> String {
+    const INDENT: &str = "\n                     ";
+    let status = match check.status {
+        Status::Ok => "ok",
+        Status::Absent => "-",
+        Status::Warning => "warning",
+        _ => "BROKEN",
+    };
+    let message: Vec<_> = check.message.lines().map(str::trim).collect();
+    let fix = check.fix.as_ref().map(|fix| match check.status {
+        Status::Absent => format!("; to connect it: {fix}"),
+        _ => format!("{INDENT}to fix it: {fix}"),
+    });
+    format!("{status:7} {:12} {}{}\n", check.subject, message.join(INDENT), fix.unwrap_or_default())
+}

@@ -1,0 +1,55 @@
+use std::io::{self, Read, Write};
+
+use hookwell::Host;
+use hookwell_server::agents::{Protocol, hook};
+
+use crate::context::Context;
+use crate::failure::{Failure, Result};
+
+/// The status on which all three runtimes block.
+const BLOCK: u8 = 2;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Whose protocol to speak
+    runtime: Runtime,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Runtime {
+    ClaudeCode,
+    Codex,
+    Gemini,
+}
+
+impl Args {
+    pub fn run(self, context: &Context) -> Result {
+        let protocol = match self.runtime {
+            Runtime::ClaudeCode => Protocol::ClaudeCode,
+            Runtime::Codex => Protocol::Codex,
+            Runtime::Gemini => Protocol::Gemini,
+        };
+        // A failed read leaves a payload that is cut short, which has its own answer.
+        let mut input = Vec::new();
+        let _ = io::stdin().take(hook::MAX_PAYLOAD_BYTES as u64 + 1).read_to_end(&mut input);
+        if input.len() > hook::MAX_PAYLOAD_BYTES {
+            // A runtime whose write fails may take the hook for broken, and go ahead.
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        }
+
+        let (home, tenant) = (context.home(), context.tenant_id());
+        let reply = hook::answer(protocol, &input, move || {
+            Ok((Host::builder(home?).one_shot().open()?, tenant?))
+        });
+
+        let _ = io::stderr().write_all(reply.stderr.as_bytes());
+        match (io::stdout().write_all(reply.stdout.as_bytes()), reply.status) {
+            (Err(error), _) => {
+                context.warn(format!("cannot write the hook's answer: {error}"));
+                Err(Failure::silent(BLOCK))
+            }
+            (Ok(()), 0) => Ok(()),
+            (Ok(()), status) => Err(Failure::silent(status)),
+        }
+    }
+}

@@ -1,0 +1,285 @@
+//! What is connected, and what is broken. It only reads: no command from a settings file is run.
+
+use std::env;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use hookwell::Host;
+use hookwell::registry::Activation;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::connect::hooks::{Handler, HookSettings, matcher};
+use super::connect::launcher::same_file;
+use super::connect::{ConnectError, Launcher, Places, Scope, codex, pi};
+use super::{Protocol, Runtime};
+
+/// How something stands, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    /// It works.
+    Ok,
+    /// It is not connected.
+    Absent,
+    /// It works, perhaps not as meant.
+    Warning,
+    /// It does not work.
+    Broken,
+}
+
+/// One finding.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// `home`, `guards`, a package, or a runtime.
+    pub subject: String,
+    /// How it stands.
+    pub status: Status,
+    /// What was found.
+    pub message: String,
+    /// What to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+impl Check {
+    fn new(subject: impl Display, status: Status, message: impl Display) -> Self {
+        Self { subject: subject.to_string(), status, message: message.to_string(), fix: None }
+    }
+
+    fn fix(self, fix: impl Display) -> Self {
+        Self { fix: Some(fix.to_string()), ..self }
+    }
+}
+
+/// Checks the home at `home`, and every runtime's settings for the user and for the project.
+pub fn examine(home: &Path, places: &Places) -> Vec<Check> {
+    let mut checks = match Host::builder(home).one_shot().open() {
+        Ok(host) => examine_home(home, &host),
+        Err(error) => vec![Check::new("home", Status::Broken, error)],
+    };
+    for &runtime in Runtime::ALL {
+        let mut found = Vec::new();
+        for scope in [Scope::User, Scope::Project] {
+            let path = places.settings(runtime, scope);
+            if scope == Scope::Project && same_file(&path, &places.settings(runtime, Scope::User)) {
+                continue;
+            }
+            let connection = Connection { runtime, scope, path, places, home };
+            let unreadable = |error| vec![Check::new(runtime.name(), Status::Broken, error)];
+            found.push(connection.examine().unwrap_or_else(unreadable));
+        }
+        found.retain(|checks| !checks.is_empty());
+        let (name, connections) = (runtime.name(), found.len());
+        checks.extend(found.into_iter().flatten());
+        checks.extend(match connections {
+            0 => Some(
+                Check::new(name, Status::Absent, "not connected")
+                    .fix(format!("hookwell connect {name}")),
+            ),
+            1 => None,
+            _ => Some(
+                Check::new(
+                    name,
+                    Status::Warning,
+                    "set up for the user and the project, so an event may be judged twice",
+                )
+                .fix(format!("hookwell connect {name} --project --remove")),
+            ),
+        });
+    }
+    checks
+}
+
+fn examine_home(home: &Path, host: &Host) -> Vec<Check> {
+    let generation = match host.registry().current() {
+        Ok(generation) => generation,
+        Err(error) => return vec![Check::new("home", Status::Broken, error)],
+    };
+    let opened = format!("{}, at generation {}", home.display(), generation.number());
+    let mut checks = vec![Check::new("home", Status::Ok, opened)];
+    for extension in generation.extensions() {
+        let problem = match host.registry().load(extension.digest()) {
+            _ if extension.is_revoked() => "it is revoked, and still enabled".to_owned(),
+            Err(error) => error.to_string(),
+            Ok(_) => continue,
+        };
+        let fix = format!("hookwell rollback {0}, or hookwell disable {0}", extension.name());
+        checks.push(Check::new(extension.id(), Status::Broken, problem).fix(fix));
+    }
+    let guards_calls = |extension: &&Activation| {
+        extension.is_guard() && extension.hooks().iter().any(|hook| hook.matches("tool.before"))
+    };
+    let guards: Vec<_> =
+        generation.extensions().iter().filter(guards_calls).map(|it| it.id().to_string()).collect();
+    checks.push(if guards.is_empty() {
+        Check::new("guards", Status::Warning, "no guard on tool calls is enabled")
+            .fix("hookwell enable hookwell/command-guard")
+    } else {
+        Check::new("guards", Status::Ok, guards.join(", "))
+    });
+    checks
+}
+
+/// One runtime's settings in one scope.
+struct Connection<'a> {
+    runtime: Runtime,
+    scope: Scope,
+    path: PathBuf,
+    places: &'a Places,
+    home: &'a Path,
+}
+
+impl Connection<'_> {
+    /// Nothing, if Hookwell is not in these settings.
+    fn examine(&self) -> Result<Vec<Check>, ConnectError> {
+        let mut checks = Vec::new();
+        let mut launchers = Vec::new();
+        match self.runtime {
+            Runtime::Pi => {
+                launchers.extend(pi::installed(&self.path)?);
+                if !launchers.is_empty() && !pi::changes(&self.path, launchers.first())?.is_empty()
+                {
+                    checks.push(
+                        self.reconnect(
+                            Status::Broken,
+                            "the extension's files are not this version's",
+                        ),
+                    );
+                }
+            }
+            Runtime::Hooked(protocol) => {
+                let settings = HookSettings::read(protocol, &self.path)?;
+                let mut ours = settings.handlers();
+                ours.retain(|handler| handler.launcher.is_some());
+                if !ours.is_empty() {
+                    checks.extend(self.missing_events(protocol, &ours));
+                    checks.extend(self.switches(protocol, &settings, &ours)?);
+                }
+                launchers.extend(ours.into_iter().filter_map(|handler| handler.launcher));
+                launchers.dedup();
+            }
+        }
+        checks.extend(launchers.iter().filter_map(|launcher| self.destination(launcher)));
+        if checks.is_empty() && !launchers.is_empty() {
+            checks.push(self.check(Status::Ok, "connected"));
+        }
+        Ok(checks)
+    }
+
+    fn check(&self, status: Status, message: impl Display) -> Check {
+        Check::new(self.runtime.name(), status, format!("{message} ({})", self.path.display()))
+    }
+
+    fn reconnect(&self, status: Status, message: impl Display) -> Check {
+        let scope = if self.scope == Scope::Project { " --project" } else { "" };
+        self.check(status, message).fix(format!("hookwell connect {}{scope}", self.runtime.name()))
+    }
+
+    fn missing_events(&self, protocol: Protocol, ours: &[Handler]) -> Option<Check> {
+        let sees_all = |handler: &Handler, moment| {
+            matches!(handler.matcher.as_deref(), None | Some("" | "*" | ".*"))
+                || handler.matcher.as_deref() == matcher(protocol, moment)
+        };
+        let mut missing = protocol.events().to_vec();
+        missing.retain(|(event, moment)| {
+            !ours.iter().any(|it| it.event == *event && sees_all(it, *moment))
+        });
+        let unguarded = missing.iter().any(|(_, moment)| moment.gates_a_call());
+        let names: Vec<_> = missing.iter().map(|(event, _)| *event).collect();
+        let status = if unguarded { Status::Broken } else { Status::Warning };
+        (!names.is_empty()).then(|| {
+            self.reconnect(status, format!("Hookwell does not see every {}", names.join(", ")))
+        })
+    }
+
+    fn destination(&self, launcher: &Launcher) -> Option<Check> {
+        let Some(program) = launcher.resolve() else {
+            return Some(self.reconnect(
+                Status::Broken,
+                format!("it runs {}, which is not there", launcher.program()),
+            ));
+        };
+        if let Some(other) =
+            launcher.option("--home").filter(|other| !same_file(Path::new(other), self.home))
+        {
+            let status = if Path::new(other).is_dir() { Status::Warning } else { Status::Broken };
+            return Some(self.reconnect(status, format!("it uses another home, {other}")));
+        }
+        let is_this_one = env::current_exe().is_ok_and(|current| same_file(&current, &program));
+        (!is_this_one).then(|| {
+            self.reconnect(
+                Status::Warning,
+                format!("it runs another Hookwell, {}", program.display()),
+            )
+        })
+    }
+
+    /// The runtime's own settings that keep it from running hooks that are in place.
+    fn switches(
+        &self,
+        protocol: Protocol,
+        settings: &HookSettings,
+        ours: &[Handler],
+    ) -> Result<Vec<Check>, ConnectError> {
+        let off = |path: &Path, name: &str| {
+            let message = format!("{name} in {} turns the hooks off", path.display());
+            Check::new(protocol.name(), Status::Broken, message).fix("remove that setting")
+        };
+        let mut checks = Vec::new();
+        if protocol == Protocol::Codex {
+            let config = codex::Config::read(self.places)?;
+            if serde_json::from_str::<Value>(settings.text()).is_err() {
+                checks.push(
+                    self.check(Status::Broken, "Codex reads no comments or trailing commas")
+                        .fix("remove them"),
+                );
+            }
+            checks.extend(config.hooks_are_off().then(|| off(config.path(), "features.hooks")));
+            if !ours.iter().all(|handler| config.runs(&self.path, handler)) {
+                checks.push(self.reconnect(
+                    Status::Broken,
+                    "Codex skips the hooks: they are untrusted or disabled",
+                ));
+            }
+            if self.scope == Scope::Project && !config.trusts_project(&self.places.project) {
+                checks.push(
+                    self.check(Status::Broken, "Codex does not trust this project")
+                        .fix("start codex here, and trust the folder"),
+                );
+            }
+            return Ok(checks);
+        }
+        // The narrowest file that has a setting decides it.
+        let mut layers = [Scope::Project, Scope::User]
+            .map(|scope| self.places.settings(self.runtime, scope))
+            .to_vec();
+        if protocol == Protocol::ClaudeCode {
+            layers.insert(1, self.places.project.join(".claude/settings.json"));
+        }
+        let layers: Vec<_> = layers
+            .iter()
+            .filter_map(|path| Some((path, HookSettings::read(protocol, path).ok()?.value())))
+            .collect();
+        let (name, pointer, turns_off) = match protocol {
+            Protocol::Gemini => ("hooksConfig.enabled", "/hooksConfig/enabled", false),
+            _ => ("disableAllHooks", "/disableAllHooks", true),
+        };
+        let set = layers
+            .iter()
+            .find_map(|(path, value)| Some((path, value.pointer(pointer)?.as_bool()?)));
+        checks
+            .extend(set.filter(|(_, value)| *value == turns_off).map(|(path, _)| off(path, name)));
+        for (path, value) in &layers {
+            let disabled = value.pointer("/hooksConfig/disabled").and_then(Value::as_array);
+            checks.extend(
+                disabled
+                    .filter(|names| names.contains(&"hookwell".into()))
+                    .map(|_| off(path, "hooksConfig.disabled")),
+            );
+        }
+        Ok(checks)
+    }
+}

@@ -1,0 +1,203 @@
+//! The events that one hook call stands for, in their order.
+
+use std::time::Duration;
+
+use hookwell::session::compaction::pinned_text;
+use hookwell::{Decision, Event, Outcome, Result, Session, Tenant};
+use serde_json::{Value, json};
+
+use super::payload::Payload;
+use super::reply::{Objection, Verdict, can_ask};
+use super::tool_result;
+use crate::agents::protocol::{Moment, Protocol};
+
+/// How long the observers may hold up the agent. What they do not get to waits for the next call.
+const OBSERVER_BUDGET: Duration = Duration::from_secs(2);
+/// The room for pinned facts after a compaction, in tokens.
+const PINNED_TOKENS: usize = 2_000;
+
+pub(super) struct Call {
+    pub protocol: Protocol,
+    pub moment: Moment,
+    pub payload: Payload,
+}
+
+impl Call {
+    pub fn judge(&self, tenant: &Tenant) -> Result<Verdict> {
+        let mut verdict = Verdict::default();
+        let log = tenant.sessions().recovering_torn().open_or_create(&self.session_id()?)?;
+        verdict.notices.extend(log.take_recovery().map(|recovery| recovery.to_string()));
+        let mut round = Round { call: self, session: tenant.session(log.id())?, verdict };
+        round.run()?;
+        round.settle();
+        Ok(round.verdict)
+    }
+}
+
+struct Round<'a> {
+    call: &'a Call,
+    session: Session,
+    verdict: Verdict,
+}
+
+impl Round<'_> {
+    fn run(&mut self) -> Result<()> {
+        let Call { protocol, moment, payload } = self.call;
+        match moment {
+            Moment::SessionStart => self.session_start(),
+            Moment::SessionEnd => self.decide("session.end", json!({})),
+            Moment::Prompt => self.prompt(),
+            Moment::BeforeModel => self.decide("model.before", json!({})),
+            Moment::BeforeTool | Moment::BeforeSkillCommand => self.before_tool(),
+            Moment::AfterTool | Moment::ToolFailed => self.after_tool(),
+            Moment::Stop | Moment::SubagentStop => self.stop(),
+            Moment::Aborted => self.decide("turn.end", json!({"aborted": true})),
+            // Gemini says this before every model call, whether or not it compresses.
+            Moment::BeforeCompaction
+                if *protocol == Protocol::Gemini && payload.get("trigger") == "auto" =>
+            {
+                Ok(())
+            }
+            Moment::BeforeCompaction => {
+                self.decide("compaction.before", json!({"trigger": payload.get("trigger")}))
+            }
+            Moment::AfterCompaction => {
+                let data = json!({"trigger": payload.get("trigger"), "summary": payload.get("compact_summary")});
+                self.decide("compaction.after", data)
+            }
+            Moment::FileChanged => {
+                self.decide("file.changed", json!({"path": payload.get("file_path")}))
+            }
+            Moment::Other => self.decide(&self.call.custom_type(), json!({})),
+        }
+    }
+
+    fn session_start(&mut self) -> Result<()> {
+        self.decide("session.start", json!({}))?;
+        if self.call.payload.get("source") == "compact" {
+            match pinned_text(self.session.log(), PINNED_TOKENS) {
+                Ok(facts) => {
+                    self.verdict.context.extend(Some(facts).filter(|facts| !facts.is_empty()))
+                }
+                Err(error) => self
+                    .verdict
+                    .notices
+                    .push(format!("the pinned facts were not restored: {error}")),
+            }
+        }
+        Ok(())
+    }
+
+    fn prompt(&mut self) -> Result<()> {
+        let text = self.call.payload.text("prompt").unwrap_or_default();
+        self.decide("user.message", json!({"text": text}))?;
+        if let Some(changed) = self.verdict.changed.take().filter(|changed| changed != text) {
+            let (runtime, changed) = (self.call.protocol, tool_result::as_text(&changed));
+            let reason = format!(
+                "A policy changed this prompt, and {runtime} lets no hook do that. Send this instead:\n{changed}"
+            );
+            self.verdict.objection.get_or_insert(Objection::Deny(reason));
+        }
+        if self.verdict.objection.is_none() {
+            self.follow_with("turn.start", json!({}));
+        }
+        Ok(())
+    }
+
+    fn before_tool(&mut self) -> Result<()> {
+        let Call { protocol, moment, payload } = self.call;
+        let outcome = self.dispatch("tool.before", self.call.tool_call())?;
+        if let Some(question) = outcome.question.as_ref().filter(|_| !can_ask(*protocol, *moment)) {
+            // Left open, it would look to a console as if an answer could still let the call run.
+            if let Err(error) = self.session.answer(&question.id, false, protocol.name()) {
+                self.verdict.notices.push(error.to_string());
+            }
+        }
+        self.verdict.add(*moment, outcome);
+        self.verdict.changed.take_if(|input| input == payload.get("tool_input"));
+        Ok(())
+    }
+
+    fn after_tool(&mut self) -> Result<()> {
+        let result = self.call.tool_result(self.session.log());
+        let outcome = self.dispatch("tool.after", result.clone())?;
+        self.verdict.add(self.call.moment, outcome);
+        self.verdict.changed.take_if(|output| *output == result["output"]);
+        if result["is_error"] == false {
+            for path in
+                tool_result::changed_files(self.call.tool(), self.call.payload.get("tool_input"))
+            {
+                self.follow_with("file.changed", json!({"path": path}));
+            }
+        }
+        Ok(())
+    }
+
+    fn stop(&mut self) -> Result<()> {
+        let payload = &self.call.payload;
+        let text = payload.text("last_assistant_message").or(payload.text("prompt_response"));
+        if let Some(text) = text {
+            self.follow_with("assistant.message", json!({"text": text}));
+            // What the observers make of the last message should reach the person in this turn.
+            self.settle();
+        }
+        self.decide("turn.stop", json!({"text": text.unwrap_or_default()}))?;
+        if self.verdict.objection.is_none() && self.call.moment == Moment::Stop {
+            self.follow_with("turn.end", json!({}));
+        }
+        Ok(())
+    }
+
+    fn dispatch(&self, kind: &str, own: Value) -> Result<Outcome> {
+        let event = Event::new(kind, &self.call.data(own))?;
+        self.session.dispatch(match self.call.moment {
+            Moment::SessionStart | Moment::Prompt | Moment::AfterTool | Moment::ToolFailed => event,
+            Moment::BeforeTool | Moment::Stop => event.without_injections(),
+            // The runtime may show nobody what a hook says at these points, so it waits.
+            _ => event.without_injections().without_notices(),
+        })
+    }
+
+    fn decide(&mut self, kind: &str, own: Value) -> Result<()> {
+        self.dispatch(kind, own).map(|outcome| self.verdict.add(self.call.moment, outcome))
+    }
+
+    /// For an event beside the one that decides: its failure must not undo that decision.
+    fn follow_with(&mut self, kind: &str, own: Value) {
+        if let Err(error) = self.decide(kind, own) {
+            self.verdict.notices.push(format!("{kind} was not logged: {error}"));
+        }
+    }
+
+    fn settle(&mut self) {
+        if let Err(error) = self.session.settle(OBSERVER_BUDGET) {
+            self.verdict.notices.push(format!("the observers did not run: {error}"));
+        }
+    }
+}
+
+impl Verdict {
+    pub(super) fn add(&mut self, moment: Moment, outcome: Outcome) {
+        let Outcome { decision, reason, by, inject, notices, failures, data, .. } = outcome;
+        let reason = reason.unwrap_or_default();
+        let reason = format!("{reason} ({})", by.as_deref().unwrap_or("hookwell"));
+        match decision {
+            Decision::Allow => {}
+            Decision::Ask => self.objection = Some(Objection::Ask(reason)),
+            Decision::Deny => self.objection = Some(Objection::Deny(reason)),
+        }
+        if let Some(data) = data {
+            let member = match moment {
+                Moment::Prompt => "text",
+                Moment::AfterTool | Moment::ToolFailed => "output",
+                _ => "input",
+            };
+            // If the gate left it out, the original must still not go ahead.
+            self.changed = Some(Payload::readable(data.get()).0.get(member).clone());
+        }
+        self.context.extend(inject);
+        self.notices
+            .extend(failures.iter().map(|it| format!("{} failed ({})", it.extension, it.kind)));
+        self.notices.extend(notices.iter().map(|it| format!("{}: {}", it.extension, it.text)));
+    }
+}
