@@ -50,6 +50,13 @@ impl Held {
         stalest.flatten().into_iter().for_each(Open::close);
     }
 
+    pub fn get(&self, id: &str) -> Option<Session> {
+        let mut sessions = self.sessions.lock();
+        let open = sessions.get_mut(id)?;
+        open.used = Instant::now();
+        Some(open.session.clone())
+    }
+
     pub fn has(&self, id: &str) -> bool {
         self.sessions.lock().contains_key(id)
     }

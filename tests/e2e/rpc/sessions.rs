@@ -276,3 +276,15 @@ fn an_admin_exports_holds_and_erases() {
     admin.refused(-32002, "session/dispatch", of("s", json!({"event": said("gone")})));
     assert_eq!(admin.call("session/open", of("s", json!({})))["head"], 0);
 }
+
+#[test]
+fn a_runtime_is_told_once_when_another_process_replaces_its_session() {
+    let home = Home::new();
+    let mut peer = Peer::stdio(&home, &[]).with_session("s");
+    home.ok(&["session", "erase", "s"]);
+    home.dispatch("s", &[said("afresh")]);
+
+    peer.refused(-32002, "session/dispatch", of("s", json!({"event": said("for the old one")})));
+
+    assert_eq!(peer.dispatch("s", said("for the new one"))["seq"], 2);
+}

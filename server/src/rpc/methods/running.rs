@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::rpc::error::Code;
 use crate::rpc::wire::{Judged, Logged, Position, SessionParams};
 use crate::rpc::{Call, Error, Report, Result, Role, Table, shapes};
 
@@ -71,10 +72,18 @@ struct DispatchParams {
 fn dispatch(call: &Call, params: DispatchParams) -> Result<Judged> {
     let parse = || Event::parse(params.event.get().as_bytes());
     let event = parse()?;
-    match call.hold(&params.session_id).and_then(|session| Ok(session.dispatch(event)?)) {
-        Ok(outcome) => Ok(judged(call, outcome)),
-        Err(error) => Err(with_fallback(call, error, &parse()?)),
+    // Looking a session up again would cost a database more round trips than the event does.
+    let id = &params.session_id;
+    let session = call.connection.held.get(id).map_or_else(|| call.hold(id), Ok);
+    let error = match session.and_then(|session| Ok(session.dispatch(event)?)) {
+        Ok(outcome) => return Ok(judged(call, outcome)),
+        Err(error) => error,
+    };
+    if matches!(error.code, Code::NotFound | Code::Integrity) {
+        // Another process may have erased or recovered it: the next event looks it up.
+        call.connection.held.forget(id);
     }
+    Err(with_fallback(call, error, &parse()?))
 }
 
 pub(super) fn judged(call: &Call, outcome: Outcome) -> Judged {

@@ -1,14 +1,23 @@
 //! Blocking pipes, such as standard input and output.
+//!
+//! Most requests come alone and are quick, and handing one to another thread would cost more than
+//! the pipe does. So the thread that reads such a request also runs it, and another takes over the
+//! reading only if that turns out to be slow.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
-use tokio::sync::oneshot;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
 
 use super::lines::Lines;
 use crate::rpc::connection::Connection;
 use crate::rpc::outbox::{Outbox, Pipe};
 use crate::rpc::{Principal, Server};
+
+/// How long input may go unread before another thread takes over.
+const PATIENCE: Duration = Duration::from_millis(1);
 
 impl Server {
     /// Serves one caller, a message a line, until `input` ends or the server stops.
@@ -27,8 +36,17 @@ impl Server {
         let writer = tokio::task::spawn_blocking(move || pipe.drain(queue));
         let (_ends, ended) = oneshot::channel();
         let input = BufReader::with_capacity(64 << 10, Box::new(input) as Box<dyn Read + Send>);
-        Reader { connection: connection.clone(), input, lines: Lines::default(), _ends }.start();
-        let reading = async { ended.await.is_err() };
+        let post = Arc::<Post>::default();
+        let reader =
+            Reader { connection: connection.clone(), input, lines: Lines::default(), _ends };
+        reader.start(post.clone());
+        let reading = async {
+            tokio::select! {
+                _ = ended => {}
+                () = post.stand_by() => {}
+            }
+            true
+        };
         super::drive(&connection, reading, async { drop(writer.await) }).await;
     }
 }
@@ -42,13 +60,11 @@ struct Reader {
 }
 
 impl Reader {
-    fn start(self) {
-        self.connection.runtime.clone().spawn_blocking(move || self.read());
+    fn start(self, post: Arc<Post>) {
+        self.connection.runtime.clone().spawn_blocking(move || self.read(&post));
     }
 
-    /// The thread that reads a lone request also runs it, and leaves the reading to another. So the
-    /// caller, who is waiting, never waits for a thread to wake.
-    fn read(mut self) {
+    fn read(mut self, post: &Post) {
         let connection = self.connection.clone();
         loop {
             let (used, message) = match self.input.fill_buf() {
@@ -62,12 +78,49 @@ impl Reader {
             });
             let own = lanes.pop_if(|_| used > 0 && self.input.buffer().is_empty());
             lanes.into_iter().for_each(|lane| connection.start(lane));
-            if let Some(lane) = own {
-                self.start();
-                return connection.work(&lane);
-            }
             if used == 0 {
                 return;
+            }
+            if let Some(lane) = own {
+                post.leave(self);
+                connection.work(&lane);
+                let Some(reader) = post.take() else { return };
+                self = reader;
+            }
+        }
+    }
+}
+
+/// Where the reader is while its thread runs a request.
+#[derive(Default)]
+struct Post {
+    /// With the number of times that it has been left.
+    left: Mutex<(Option<Reader>, u64)>,
+    notice: Notify,
+}
+
+impl Post {
+    fn leave(&self, reader: Reader) {
+        let mut left = self.left.lock();
+        *left = (Some(reader), left.1 + 1);
+        self.notice.notify_one();
+    }
+
+    fn take(&self) -> Option<Reader> {
+        self.left.lock().0.take()
+    }
+
+    /// Never ends.
+    async fn stand_by(self: &Arc<Self>) {
+        loop {
+            self.notice.notified().await;
+            let times = self.left.lock().1;
+            tokio::time::sleep(PATIENCE).await;
+            let mut left = self.left.lock();
+            if left.1 == times
+                && let Some(reader) = left.0.take()
+            {
+                reader.start(self.clone());
             }
         }
     }
