@@ -5,6 +5,9 @@ import { Store, useStore } from "../store.ts";
 import { asError, call, connection, packageChanges } from "./connection.ts";
 import type { Method, Params, Result } from "./methods.ts";
 
+/** A page left open all day keeps the server on one repeated question at most this much. */
+const BUSY_SHARE = 0.1;
+
 export interface Query<T> {
   data?: T;
   error?: Error;
@@ -14,7 +17,7 @@ export interface Query<T> {
 interface Options {
   /** Asks again when this changes, and shows the old answer meanwhile. */
   refresh?: unknown;
-  /** Asks again so often, while the tab is visible. */
+  /** Asks again so often while the tab is visible, or less often if answers are slow. */
   everyMs?: number;
   /** Shows the answer to the last params until the new ones have theirs. */
   keep?: boolean;
@@ -30,6 +33,7 @@ export function useQuery<M extends Method>(
   const online = useStore(connection) === "online";
   const [answer, setAnswer] = useState<{ key: string; data?: Result<M>; error?: Error }>();
   const ask = useRef<() => void>(undefined);
+  const restsUntil = useRef(0);
 
   useLayoutEffect(() => {
     if (params === null || !online) return;
@@ -39,6 +43,8 @@ export function useQuery<M extends Method>(
       run.again = run.busy;
       if (run.busy) return;
       run.busy = true;
+      const began = performance.now();
+      restsUntil.current = Infinity;
       void call(method, params)
         .then(
           (data) => ({ data }),
@@ -46,6 +52,7 @@ export function useQuery<M extends Method>(
         )
         .then((result) => {
           run.busy = false;
+          restsUntil.current = began + (performance.now() - began) / BUSY_SHARE;
           if (!run.current || connection.value !== "online") return;
           setAnswer({ key, ...result });
           if (run.again) ask.current?.();
@@ -62,7 +69,7 @@ export function useQuery<M extends Method>(
   useEffect(() => {
     if (everyMs === undefined) return;
     const timer = setInterval(() => {
-      if (!document.hidden) ask.current?.();
+      if (!document.hidden && performance.now() > restsUntil.current) ask.current?.();
     }, everyMs);
     return () => clearInterval(timer);
   }, [everyMs]);

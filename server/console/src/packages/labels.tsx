@@ -58,7 +58,12 @@ export function Effects({ effects, most = 12 }: { effects: Effect[]; most?: numb
               </a>
             )}{" "}
             <strong class="mono">{[from, to].filter(Boolean).join(" → ")}</strong>{" "}
-            {detail && <span class="muted">{visible(detail)}</span>}
+            {detail && (
+              <span class="muted">
+                {name && "· "}
+                {visible(detail.replaceAll("`", ""))}
+              </span>
+            )}
           </span>
         </li>
       ))}

@@ -4,7 +4,7 @@ import type { Listed, Stats } from "../api/packages.ts";
 import { count, percent, sentence, visible } from "../format.ts";
 import { numberIn, packageHref, setQuery, useRoute } from "../router.ts";
 import { Badge, Header, Pager, Search, Segments } from "../ui/parts.tsx";
-import { Await, Empty } from "../ui/states.tsx";
+import { Await, Empty, Failure } from "../ui/states.tsx";
 import { failureRate } from "./health.tsx";
 import { TrustBadge } from "./labels.tsx";
 
@@ -15,7 +15,7 @@ export function PackageList() {
   const { query } = useRoute();
   const kind = query.get("kind") ?? "";
   const list = usePackages("package/list", {});
-  const stats = usePackages("package/stats", {}).data?.stats ?? [];
+  const health = usePackages("package/stats", {});
   return (
     <div class="page">
       <Header title="Packages">
@@ -34,12 +34,13 @@ export function PackageList() {
           ]}
         />
       </div>
+      {health.error && <Failure error={health.error} retry={health.reload} />}
       <Await query={list} what="packages">
         {({ packages }) => (
           <PackageTable
             packages={packages.filter((row) => kind === "" || row.kind === kind)}
             link={packageHref}
-            stats={stats}
+            stats={health.data?.stats ?? []}
           >
             <Empty
               icon="package"
@@ -83,6 +84,9 @@ export function PackageTable({ packages, link, stats, children }: TableProps) {
     )
     .sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind) || +!a.active - +!b.active);
 
+  const statsOf = ({ name, active }: Listed) =>
+    stats?.find(({ extension }) => extension === `${name}@${active ?? ""}`);
+
   if (packages.length === 0) return <>{children}</>;
   if (matching.length === 0) {
     return (
@@ -112,6 +116,7 @@ export function PackageTable({ packages, link, stats, children }: TableProps) {
                     {row.name}
                   </a>
                   <div class="clip muted">{visible(row.description.slice(0, 300))}</div>
+                  <InBrief row={row} stats={statsOf(row)} />
                 </td>
                 {stats && <td class="optional muted tight">{sentence(row.kind)}</td>}
                 <td class="tight">
@@ -128,11 +133,7 @@ export function PackageTable({ packages, link, stats, children }: TableProps) {
                 </td>
                 {stats && (
                   <td class="optional tight">
-                    <Health
-                      stats={stats.find(
-                        ({ extension }) => extension === `${row.name}@${row.active ?? ""}`,
-                      )}
-                    />
+                    <Health stats={statsOf(row)} />
                   </td>
                 )}
               </tr>
@@ -147,6 +148,17 @@ export function PackageTable({ packages, link, stats, children }: TableProps) {
         onChange={(offset) => setQuery({ offset })}
       />
     </>
+  );
+}
+
+function InBrief({ row, stats }: { row: Listed; stats?: Stats }) {
+  const isFailing = stats !== undefined && failureRate(stats) > 0;
+  if (!isFailing && row.trust !== "untrusted") return null;
+  return (
+    <div class="row in-brief">
+      <TrustBadge trust={row.trust} />
+      {isFailing && <Health stats={stats} />}
+    </div>
   );
 }
 

@@ -49,7 +49,7 @@ function Versions({ of, version: chosen }: Props) {
   const action = (label: string, version: string, run: (of: Package, version: string) => void) => (
     <button
       class="small"
-      aria-label={`${label} ${version}`}
+      aria-label={`${label}: ${version}`}
       {...admin}
       onClick={() => run(of, version)}
     >
@@ -101,7 +101,7 @@ function Versions({ of, version: chosen }: Props) {
                   {!revoked && !collected && (
                     <div class="actions">
                       {row.trust === "untrusted" && action("Approve", version, approve)}
-                      {isEarlier && action("Return to", version, rollBack)}
+                      {isEarlier && action("Return to this", version, rollBack)}
                       {!active && !isEarlier && action("Enable", version, enable)}
                       {action("Revoke", version, revoke)}
                     </div>
@@ -244,7 +244,9 @@ function Capabilities({ of, version }: Props) {
 
 /** As written, not as Markdown: a reviewer must see what the model will, comments and all. */
 function SkillText({ id }: { id: string }) {
-  const file = useQuery("package/file", { package: id, path: "SKILL.md" });
+  const usual = useQuery("package/file", { package: id, path: "SKILL.md" });
+  const other = useQuery("package/file", usual.error ? { package: id, path: "skill.md" } : null);
+  const file = other.data ? other : usual;
   return (
     <Card title="SKILL.md">
       <div class="card-body">

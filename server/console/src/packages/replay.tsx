@@ -74,6 +74,7 @@ function Findings({ version, result }: { version: string; result: Result<"sessio
     replays.reduce((sum, replay) => sum + of(replay), 0);
   const changed = total(({ changed }) => changed.length);
   const failed = total(({ failures }) => failures.length);
+  const failing = failed > 0 ? `, and ${count(failed, "call")} would fail` : "";
   const unknown = total(({ unreplayable }) => unreplayable.length);
 
   const rows = [
@@ -109,19 +110,19 @@ function Findings({ version, result }: { version: string; result: Result<"sessio
     <>
       <Notice
         tone={failed > 0 ? "bad" : rows.length + skipped.length > 0 ? "warn" : "good"}
-        title={`With ${version}, ${changed > 0 ? count(changed, "decision") : "no decision"} would change`}
+        title={`With ${version}, ${changed > 0 ? count(changed, "decision") : "no decision"} would change${failing}`}
       >
         Of{" "}
         {count(
           total(({ events }) => events),
           "event",
         )}{" "}
-        in {count(replays.length, "session")}.{failed > 0 && ` ${count(failed, "call")} failed.`}
+        in {count(replays.length, "session")}.
         {unknown > 0 && ` ${number(unknown)} could not be replayed.`}
         {skipped.length > 0 && ` ${count(skipped.length, "session")} could not be read.`}
       </Notice>
       {rows.length > 0 && (
-        <Card title="Events that would go otherwise">
+        <Card title="Changes and failures">
           <table class="table">
             <thead>
               <tr>

@@ -32,6 +32,7 @@ export function PromptPage({ name }: { name?: string }) {
   const source = useQuery(
     "prompt/source",
     name ? (current === null ? null : { package: `${name}@${current}` }) : {},
+    { keep: true },
   );
   const { draft, keep, isStored } = useDraft(name);
   const files = draft?.files ?? source.data?.files;

@@ -42,7 +42,7 @@ export function PreviewPane({ files, example }: { files: Files; example: unknown
           {problem && <Failure error={new Error(problem)} />}
           {messages.map(({ role, content }) => (
             <div class="value rendered">
-              <h3>{sentence(role)} message</h3>
+              <h2>{sentence(role)} message</h2>
               <pre class="block">{visible(content)}</pre>
             </div>
           ))}

@@ -101,7 +101,7 @@ export function Cases({ report, failedOnly }: { report: TestReport; failedOnly?:
       )}
       {report.dependents.map((dependent) => (
         <>
-          <h3>{dependent.package}, which includes it</h3>
+          <h2>{dependent.package}, which includes it</h2>
           <Cases report={dependent} failedOnly={failedOnly} />
         </>
       ))}

@@ -159,15 +159,16 @@ function Scores({ passed, constraints, tasks, facts, evicted, ...found }: Fideli
     </div>
   );
   const invented = [...(found.invented ?? []), ...(found.unfounded ?? [])];
-  const noRoom = evicted > 0 ? `${number(evicted)} had no room` : "Numbers, ids and sources";
+  const noRoom = evicted > 0 ? `${number(evicted)} had no room` : "Numbers, ids, sources";
   return (
     <>
-      {score("Constraints kept", constraints, "All must be")}
-      {score("Open tasks kept", tasks, "All must be")}
+      {score("Constraints kept", constraints, "All are required")}
+      {score("Open tasks kept", tasks, "All are required")}
       {score("Other facts kept", facts, noRoom)}
       <div class={`figure ${passed ? "good" : "bad"}`}>
         <h2>Fidelity gate</h2>
         <strong class="toned">{passed ? "Passed" : "Failed"}</strong>
+        <Meter share={1} />
         <small>
           {invented.length > 0 ? `Invented: ${visible(invented.join("; "))}` : "Nothing invented"}
           {found.lost && `. Lost: ${visible(found.lost.join("; "))}`}

@@ -14,7 +14,7 @@ import { QuestionCard, answered } from "./questions.tsx";
 import { Tree } from "./tree.tsx";
 
 const SHOWS: [Show, string][] = [
-  ["conversation", "Conversation"],
+  ["conversation", "Messages"],
   ["interventions", "Interventions"],
   ["all", "Every event"],
 ];

@@ -110,6 +110,10 @@ export function describe(id: string, event: Event): Description {
       return { icon: "branch", says: `Branch ${text("name")} begins` };
     case "branch.deleted":
       return { icon: "trash", says: `Branch ${text("name")} was deleted` };
+    case "pi.message": {
+      const message = (path: string) => text(path) || text(`message/${path}`);
+      return { says: `Pi’s own record: ${message("role")} ${message("command")}` };
+    }
     case "turn.stop":
       return { says: "The agent wants to finish" };
     default:

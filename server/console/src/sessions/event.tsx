@@ -66,15 +66,22 @@ function Seq({ id, event }: Props) {
   );
 }
 
+const TIME = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, {
+  dateStyle: "medium",
+  timeStyle: "short",
+});
+
 function Speaker({ name, event }: { name: string; event: Event }) {
   const agent = valueAt(event, "/data/agent");
   const time = new Date(event.time);
+  const isToday = time.toDateString() === new Date().toDateString();
   return (
     <div class="speaker">
       <strong>{name}</strong>
       {typeof agent === "string" && <Badge>{visible(agent).slice(0, 60)}</Badge>}
       <time dateTime={event.time} title={time.toLocaleString()}>
-        {time.toLocaleTimeString(undefined, { timeStyle: "short" })}
+        {(isToday ? TIME : DATE_AND_TIME).format(time)}
       </time>
     </div>
   );

@@ -2,7 +2,7 @@
 
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Event, PageParams } from "../api/sessions.ts";
-import { Empty, Failure, Loading } from "../ui/states.tsx";
+import { Empty, Failure, Loading, Notice } from "../ui/states.tsx";
 import { DraftRow, EventRow } from "./event.tsx";
 import type { Draft } from "./live.ts";
 import { valueAt } from "./value.tsx";
@@ -64,13 +64,17 @@ export function Feed({ label, source, head, draft, onBranch }: Props) {
     const row = rows.find((row, index) => index > 0 && row.offsetTop >= box.scrollTop);
     anchor.current = row && { row, top: row.offsetTop - box.scrollTop };
   };
+  const lastTop = useRef(0);
   const scrolled = () => {
     const box = pane.current;
     if (!box || !page) return;
     note(box);
     if (page.earlier && box.scrollTop < NEAR) extend("earlier");
     else if (page.later && fromEnd(box) < NEAR) extend("later");
-    atEnd.current = !page.later && fromEnd(box) < 40;
+    // Only the reader's own move leaves the end: a pane that shrinks or fills does not.
+    if (fromEnd(box) < 8) atEnd.current ||= !page.later;
+    else if (box.scrollTop < lastTop.current) atEnd.current = false;
+    lastTop.current = box.scrollTop;
   };
 
   useLayoutEffect(() => {
@@ -82,6 +86,7 @@ export function Feed({ label, source, head, draft, onBranch }: Props) {
     else if (kept?.row.isConnected) box.scrollTop = kept.row.offsetTop - kept.top;
     else if (!kept && target) box.scrollTop = target.offsetTop - box.clientHeight / 4;
     note(box);
+    lastTop.current = box.scrollTop;
     if (atEnd.current && page.later) extend("later");
   }, [page, streaming]);
 
@@ -115,6 +120,9 @@ export function Feed({ label, source, head, draft, onBranch }: Props) {
         {streaming && <DraftRow key="draft" draft={streaming} />}
       </ol>
       {page?.later && more("later")}
+      {page?.damage && !page.later && (
+        <Notice tone="plain" title="The verified part of the log ends here" />
+      )}
       {error && <Failure error={error} retry={retry} />}
       {!page && !error && <Loading what="events" />}
       {page?.events.length === 0 && !streaming && (

@@ -7,8 +7,8 @@ import { compact, micros, visible } from "../format.ts";
 import { navigate, sessionHref } from "../router.ts";
 import { Dialog, Field, openDialog, toast } from "../ui/dialog.tsx";
 import { Icon } from "../ui/icon.tsx";
-import { Badge, PackageLink } from "../ui/parts.tsx";
-import { LogLine } from "./value.tsx";
+import { Badge, PackageLink, Segments } from "../ui/parts.tsx";
+import { LogLine, Value } from "./value.tsx";
 
 interface Props {
   id: string;
@@ -17,6 +17,7 @@ interface Props {
 
 export function Inspector({ id, event }: Props) {
   const writer = useNeeds("runtime");
+  const [part, setPart] = useState("data");
   const { seq, host } = event;
   const link = (at: number) => <a href={sessionHref(id, undefined, { at })}>#{at}</a>;
   return (
@@ -38,8 +39,22 @@ export function Inspector({ id, event }: Props) {
         {host.cause !== undefined && [", caused by ", link(host.cause)]}
       </p>
       {host.calls.length > 0 && <Calls calls={host.calls} />}
-      <h3>The line in the log</h3>
-      <LogLine sessionId={id} seq={seq} />
+      <div>
+        <Segments
+          label="What to show"
+          value={part}
+          onChange={setPart}
+          options={[
+            ["data", "Data"],
+            ["line", "Line in the log"],
+          ]}
+        />
+      </div>
+      {part === "data" ? (
+        <Value item={event} source={{ sessionId: id, seq }} pointer="/data" style="code" />
+      ) : (
+        <LogLine sessionId={id} seq={seq} />
+      )}
     </Dialog>
   );
 }

@@ -1,3 +1,5 @@
+import { useEffect, useRef } from "preact/hooks";
+import { call } from "../api/connection.ts";
 import { useQuery, useSettled } from "../api/hooks.ts";
 import type { Summary } from "../api/sessions.ts";
 import { bytes, count, number, visible } from "../format.ts";
@@ -7,6 +9,28 @@ import { Await, Empty } from "../ui/states.tsx";
 import { Integrity } from "./integrity.tsx";
 
 const PAGE = 50;
+
+/** A longer log is verified when it is opened. */
+const MOST_VERIFIED_BYTES = 8 << 20;
+
+/** A listing has only each log's last known status, so the logs in view are checked in turn. */
+function useVerifying(sessions: Summary[] | undefined, onNews: () => void): void {
+  const checked = useRef(new Set<string>());
+  useEffect(() => {
+    const stop = new AbortController();
+    void (async () => {
+      for (const { id, bytes, status } of sessions ?? []) {
+        if (stop.signal.aborted) return;
+        if (bytes > MOST_VERIFIED_BYTES || checked.current.has(id)) continue;
+        checked.current.add(id);
+        // Its own page says why it cannot be verified.
+        const found = await call("session/verify", { sessionId: id }).catch(() => undefined);
+        if (found && found.status !== status) onNews();
+      }
+    })();
+    return () => stop.abort();
+  }, [sessions]);
+}
 
 export function SessionList() {
   const { query } = useRoute();
@@ -18,6 +42,7 @@ export function SessionList() {
     { query: search, offset, limit: PAGE },
     { everyMs: 5000, keep: true },
   );
+  useVerifying(list.data?.sessions, list.reload);
 
   return (
     <div class="page">

@@ -1,7 +1,7 @@
 // Questions that extensions have put to a person.
 
 import { call, useNeeds } from "../api/connection.ts";
-import { type Query, useAction, useQuery } from "../api/hooks.ts";
+import { type Query, useAction, useQuery, useSettled } from "../api/hooks.ts";
 import type { Question } from "../api/sessions.ts";
 import { count, visible } from "../format.ts";
 import { sessionHref } from "../router.ts";
@@ -20,7 +20,7 @@ export const answered = new Store(0);
 
 export function Questions({ query }: { query: Query<{ questions: Question[] }> }) {
   return (
-    <div class="page narrow">
+    <div class="page">
       <Header title="Questions">Calls that wait for a person, in every session.</Header>
       <Await query={query} what="questions">
         {({ questions }) => (
@@ -51,6 +51,8 @@ export function QuestionCard({ question, of }: { question: Question; of?: number
   const { sessionId, id, seq, tool, reason, by, expires_at } = question;
   const asked = useQuery("session/page", { sessionId, around: seq, limit: 1 });
   const event = asked.data?.events.find((event) => event.seq === seq);
+  // Nobody should allow a call before they can see it, as the end of a double click would.
+  const isSeen = useSettled(event !== undefined, 400);
   const writer = useNeeds("runtime");
   const action = useAction();
   const answer = (allow: boolean) =>
@@ -88,8 +90,7 @@ export function QuestionCard({ question, of }: { question: Question; of?: number
         <button {...writer} onClick={() => answer(false)}>
           Deny
         </button>
-        {/* Nobody should allow a call before they can see it. */}
-        <button class="primary" disabled={!event} {...writer} onClick={() => answer(true)}>
+        <button class="primary" disabled={!isSeen} {...writer} onClick={() => answer(true)}>
           Allow
         </button>
       </div>

@@ -21,7 +21,8 @@ interface Props {
 }
 
 export function Tree({ id, graph, branch, at }: Props) {
-  const placed = useMemo(() => layOut(graph.nodes), [graph]);
+  const trunk = graph.nodes.find(({ branches }) => branches.includes("main"))?.seq;
+  const placed = useMemo(() => layOut(graph.nodes, trunk), [graph]);
   const lanes = Math.max(...placed.map(({ lane }) => lane), 1);
   const step = Math.min(16, WIDEST / lanes);
   const x = ({ lane }: Placed<GraphNode>) => MARGIN + lane * step;
@@ -42,7 +43,7 @@ export function Tree({ id, graph, branch, at }: Props) {
   };
 
   const pane = useRef<HTMLDivElement>(null);
-  const focus = placed.find(({ node }) => node.seq === at) ?? tip;
+  const focus = [...chosen].find(({ node }) => node.seq <= (at ?? Infinity));
   useLayoutEffect(() => {
     const box = pane.current;
     const top = focus ? y(focus) : 0;
@@ -81,7 +82,7 @@ export function Tree({ id, graph, branch, at }: Props) {
                 ))}
                 {mark && <strong class={`toned ${TONES[mark]}`}>{WORDS[mark]}</strong>}
                 {label && <strong class="clip">{label}</strong>}
-                <span class="grow clip">{visible(text)}</span>
+                <span class="grow clip">{visible(text.replace(/`|\*\*/g, ""))}</span>
                 <span class="seq">{seq}</span>
               </a>
             </li>

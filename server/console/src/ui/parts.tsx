@@ -152,7 +152,11 @@ export function Segments(props: ChoiceProps & { options: [value: string, label: 
   return (
     <div class="segments" role="group" aria-label={props.label}>
       {props.options.map(([value, label]) => (
-        <button aria-pressed={value === props.value} onClick={() => props.onChange(value)}>
+        <button
+          type="button"
+          aria-pressed={value === props.value}
+          onClick={() => props.onChange(value)}
+        >
           {label}
         </button>
       ))}

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::fold;
-use super::reader::{Mark, Read, Reader, Step};
+use super::reader::{Mark, Read, Reader, Show, Step};
 use crate::rpc::{Call, Report, Result};
 
 /// Of each sort of point, the newest are drawn: branch heads, marked events, and prompts.
@@ -100,9 +100,14 @@ fn caption(record: &Record) -> String {
         "/extension",
         "/summary",
     ];
+    if record.seq == 0 {
+        return "Start".to_owned();
+    }
     let data = fold::readable(&record.data);
     let words = PLACES.iter().find_map(|place| data.pointer(place)?.as_str());
-    excerpt(words.unwrap_or(&record.kind), 120)
+    // A branch's head is often bookkeeping, and its name says more than that would.
+    let tells = Step::of(record).is_in(Show::Conversation) && !record.kind.starts_with("approval.");
+    if tells { excerpt(words.unwrap_or(&record.kind), 120) } else { String::new() }
 }
 
 #[derive(Deserialize, JsonSchema)]

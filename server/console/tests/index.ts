@@ -1,0 +1,13 @@
+// The console in real Chromium, against the real binary: `node tests/index.ts`.
+
+import { after } from "node:test";
+import { closeBrowser } from "./support/browser.ts";
+import "./sessions.ts";
+import "./live.ts";
+import "./packages.ts";
+import "./prompts.ts";
+import "./safety.ts";
+import "./bad-input.ts";
+import "./tour.ts";
+
+after(closeBrowser);
