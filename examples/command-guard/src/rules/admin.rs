@@ -15,7 +15,7 @@ pub fn command(shell: &Shell<'_>, words: &[String]) -> Judged {
     let is_harmless = match command {
         _ if args.has("-h -V --version") => true,
         "" | "help" | "demo" | "completions" | "doctor" | "stats" => true,
-        "new" | "build" | "check" | "test" | "dev" | "pack" => true,
+        "new" | "build" | "check" | "test" | "dev" | "pack" | "lock" => true,
         "list" | "search" | "show" | "diff" | "history" | "verify" | "uses" | "replay" => true,
         "run" | "hook" | "mcp" | "tool" | "prompt" => true,
         "serve" => args.value("--role") != Some("admin"),

@@ -6,8 +6,10 @@
 use crate::args::is_option;
 use crate::policy::{Family, Judged};
 use crate::shell::Shell;
-use crate::text::{matches, shown};
+use crate::text::{is_one_of, matches, shown};
 
+/// Options whose value is a name of the user's choosing, which may look like a subcommand.
+const VALUED: &str = "-n -l --namespace --selector --context --profile --name";
 const CLUSTER_DATA: &str = "delete ns|ns/*|namespace*|pv|pv/*|pvc|pvc/*|persistentvolume*|crd|crds|\
     crd/*|customresourcedefinition*|no|node|nodes|node/*|sts|sts/*|statefulset*|project|projects";
 
@@ -94,7 +96,10 @@ pub fn judge(shell: &Shell<'_>, program: &str, words: &[String]) -> Judged {
     const MOST_OPERANDS: usize = 32;
     let Some((family, patterns)) = patterns(program) else { return Ok(()) };
     let previous = std::iter::once("").chain(words.iter().map(String::as_str));
-    let operands = words.iter().zip(previous).filter(|(word, _)| !is_option(word));
+    let operands = words
+        .iter()
+        .zip(previous)
+        .filter(|(word, previous)| !is_option(word) && !is_one_of(previous, VALUED));
     let operands = operands.take(MOST_OPERANDS).map(|(word, previous)| Operand {
         word,
         may_be_value: is_option(previous) && !previous.contains('='),
