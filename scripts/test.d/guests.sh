@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+cargo test --manifest-path examples/Cargo.toml --package command-guard --locked

@@ -1,0 +1,121 @@
+//! New projects in each language, outside the checkout. Each is built once and compiled once.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{edit, serve, shell};
+use crate::support::{Home, Ran, call, checkout, tool};
+
+/// `None` where `scripts/test` has not set up the toolchains.
+fn build(home: &Home, folder: &str) -> Option<Ran> {
+    let mut command = home.command(&["build", folder]);
+    command.env("RUSTC", tool("HOOKWELL_TEST_GUEST_RUSTC")?);
+    command.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("guests"));
+    Some(Ran::of(&mut command, b""))
+}
+
+/// The five commands of the author's guide, and the decisions that every language must give.
+fn five_commands(language: &str, source: &str) -> Option<Home> {
+    let home = Home::new();
+    home.ok(&["new", "extension", "My Guard", "--lang", language]);
+    build(&home, "My Guard")?.expect(0);
+    home.ok(&["publish", "My Guard", "--enable"]);
+    let events = [
+        shell("npm test"),
+        shell("echo é😀 && npm publish"),
+        call("c", "shell", json!({"command": ["twine", "upload", "a b"]})),
+        call("c", "shell", json!({"cmd": "cargo publish"})),
+        call("c", "bash", json!({"command": 7})),
+        call("c", "read", json!({"command": "npm publish"})),
+    ];
+
+    let outcomes = home.dispatch("s", &events);
+
+    let verdict =
+        |outcome: &Value| json!([outcome["decision"], outcome["reason"], outcome["failures"]]);
+    let allow = json!(["allow", null, []]);
+    let deny =
+        |what, attempt| json!(["deny", format!("{what} is blocked here (attempt {attempt})"), []]);
+    let denials = [deny("npm publish", 1), deny("twine upload", 2), deny("cargo publish", 3)];
+    let expected = [&[allow.clone()][..], &denials, &[allow.clone(), allow]].concat();
+    assert_eq!(outcomes.iter().map(verdict).collect::<Vec<_>>(), expected);
+    assert_eq!(home.json(&["test", "My Guard"])["passed"], 3);
+    assert_eq!(home.json(&["check", "My Guard"])["warnings"], json!([]));
+
+    // So the example has just been built and run too.
+    let example = checkout(&format!("examples/release-guard-{language}"));
+    for file in [source, "tests.toml", "hookwell.toml"] {
+        let made = std::fs::read_to_string(home.scratch("My Guard").join(file)).unwrap();
+        let made = made.replace("my-guard", &format!("release-guard-{language}"));
+        assert_eq!(made, std::fs::read_to_string(example.join(file)).unwrap(), "{file}");
+    }
+    Some(home)
+}
+
+#[test]
+fn a_new_rust_guard_blocks_a_call_and_shows_its_authors_own_faults() {
+    let Some(home) = five_commands("rust", "src/lib.rs") else { return };
+    let component = std::fs::read(home.scratch("My Guard/extension.wasm")).unwrap();
+    let text = String::from_utf8_lossy(&component);
+    for private in [home.scratch(""), std::env::home_dir().unwrap().join(".cargo")] {
+        assert!(!text.contains(private.to_str().unwrap()), "{private:?} is in the component");
+    }
+
+    edit(&home, "My Guard/src/lib.rs", "state::set(", "fall_over(attempt); state::set(");
+    build(&home, "My Guard").unwrap().expect(1).says("cannot find function `fall_over`");
+    assert_eq!(std::fs::read(home.scratch("My Guard/extension.wasm")).unwrap(), component);
+    home.run(&["check", "My Guard"]).expect(0).says("older than its source");
+
+    let fault = "#[inline(never)] fn fall_over(n: i32) { assert!(n < 2, \"twice\"); }";
+    edit(&home, "My Guard/src/lib.rs", "struct Guard;", &format!("struct Guard; {fault}"));
+    build(&home, "My Guard").unwrap().expect(0);
+    let report = home.run(&["test", "My Guard"]).expect(1).stdout;
+    for words in
+        ["step 2 (line 7): the call failed (panic)", "twice", "src/lib.rs:5", "::fall_over"]
+    {
+        assert!(report.contains(words), "{words:?} is not in: {report}");
+    }
+}
+
+#[test]
+fn a_new_python_guard_gives_the_same_decisions() {
+    five_commands("python", "extension.py");
+}
+
+#[test]
+fn a_new_typescript_guard_gives_the_same_decisions() {
+    five_commands("js", "extension.ts");
+}
+
+fn conforms(source: &str) {
+    let home = Home::empty();
+    let (server, requests) = serve(vec![(200, r#"{"ok":true}"#.to_owned())]);
+    let folder = home.scratch("out");
+    std::fs::create_dir(&folder).unwrap();
+    for file in ["hookwell.toml", "tests.toml", source] {
+        let text = std::fs::read_to_string(checkout("tests/e2e/guests/conformance").join(file));
+        let text = text.unwrap().replace("{folder}", folder.to_str().unwrap());
+        home.write(&format!("guest/{file}"), text.replace("{server}", &server));
+    }
+
+    let report = home.ok(&["test", "guest", "--logs"]);
+
+    assert!(report.contains("about to crash") && report.contains("at crash_deep_down"), "{report}");
+    let request = requests.recv().unwrap();
+    for part in ["POST /echo", "x-a: b", "authorization: Bearer example-token", "\r\n\r\né"] {
+        assert!(request.contains(part), "{request}");
+    }
+}
+
+#[test]
+#[ignore = "compiles a second interpreter; run it after changing the SDK"]
+fn the_python_sdk_reaches_every_export_and_import() {
+    conforms("extension.py");
+}
+
+#[test]
+#[ignore = "compiles a second interpreter; run it after changing the SDK"]
+fn the_typescript_sdk_reaches_every_export_and_import() {
+    conforms("extension.ts");
+}
