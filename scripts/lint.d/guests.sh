@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 scripts/build-guests --check
-cargo fmt --manifest-path examples/Cargo.toml --all --check
+(cd examples && cargo fmt --check)
 (
     PATH=$(dirname "$HOOKWELL_TEST_GUEST_RUSTC"):$PATH
     cargo clippy --manifest-path examples/Cargo.toml --target wasm32-unknown-unknown --locked -- -D warnings

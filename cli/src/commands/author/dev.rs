@@ -9,54 +9,57 @@ use hookwell::{Event, Trial};
 use serde_json::json;
 
 use super::build::progress;
-use super::project::{Project, files};
+use super::project::{Extension, Project, files};
 use super::test::{self, Seen, fixture};
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 const POLL: Duration = Duration::from_millis(250);
 
+type Loaded = (Trial, Box<Extension>);
+
 pub fn run(context: &Context, dir: &Path) -> Result {
     Project::open(dir)?;
     let (_keeps_channel_open, lines) = typed_lines();
-    let (mut loaded, mut trial, mut calls) = (None, None, 0_u64);
+    let (mut watched, mut loaded, mut calls) = (None, None, 0_u64);
     loop {
-        if loaded.as_ref() != Some(&snapshot(dir)) {
+        if watched.as_ref() != Some(&snapshot(dir)) {
             let before = snapshot(dir);
             // A version that does not load leaves the last good one answering.
-            if let Err(failure) = reload(context, dir, &mut trial) {
+            if let Err(failure) = reload(context, dir, &mut loaded) {
                 failure.report(context.json);
             }
-            loaded = Some(with_outputs_of(snapshot(dir), before));
-            progress(match trial {
+            watched = Some(with_outputs_of(snapshot(dir), before));
+            progress(match loaded {
                 Some(_) => "watching for changes; type a shell command or a JSON event to try it",
                 None => "watching for changes",
             });
         }
         let Ok(line) = lines.recv_timeout(POLL) else { continue };
         calls += 1;
-        match try_line(trial.as_ref(), &line, calls) {
+        match try_line(loaded.as_ref(), &line, calls) {
             Ok(seen) => context.print(&seen, || seen.to_string())?,
             Err(failure) => drop(failure.report(context.json)),
         }
     }
 }
 
-fn reload(context: &Context, dir: &Path, current: &mut Option<Trial>) -> Result {
+fn reload(context: &Context, dir: &Path, current: &mut Option<Loaded>) -> Result {
     let extension = match Project::open(dir)? {
         Project::Extension(extension) => extension,
         text => return super::check::run(context, &text),
     };
-    let trial = current.insert(test::load(context, &extension)?);
+    let (trial, extension) = current.insert((test::load(context, &extension)?, extension));
     if dir.join(fixture::FILE).exists() {
-        let report = test::run_all(trial, &extension, &fixture::read(dir)?);
+        let report = test::run_all(trial, extension, &fixture::read(dir)?);
         context.print(&report, || report.text(false))?;
     }
     Ok(trial.restart(json!({}))?)
 }
 
-fn try_line(trial: Option<&Trial>, line: &[u8], number: u64) -> Result<Seen> {
-    let trial = trial.ok_or_else(|| Failure::refused("not_loaded", "no extension is loaded"))?;
+fn try_line(loaded: Option<&Loaded>, line: &[u8], number: u64) -> Result<Seen> {
+    let (trial, extension) =
+        loaded.ok_or_else(|| Failure::refused("not_loaded", "no extension is loaded"))?;
     let text = String::from_utf8_lossy(line);
     let text = text.trim_start_matches('\u{FEFF}').trim();
     let event = if text.strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
@@ -68,6 +71,9 @@ fn try_line(trial: Option<&Trial>, line: &[u8], number: u64) -> Result<Seen> {
     };
     let mut seen = Seen::default();
     seen.add_event(trial.dispatch(event, None)?);
+    if extension.is_interpreted() {
+        seen.forget_backtraces();
+    }
     Ok(seen)
 }
 

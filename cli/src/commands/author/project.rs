@@ -79,6 +79,10 @@ impl Extension {
         signs.into_iter().find(|(_, file)| self.dir.join(file).is_file())
     }
 
+    pub fn is_interpreted(&self) -> bool {
+        matches!(self.source(), Some((Language::Python | Language::Js, _)))
+    }
+
     /// A component that came with the folder, and was never built here, is taken as it is.
     pub fn needs_build(&self) -> Result<bool> {
         if self.source().is_none() {

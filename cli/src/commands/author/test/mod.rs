@@ -115,7 +115,10 @@ fn run_case(
         let later = SignedDuration::from_secs(step.after_s.into());
         time = time.checked_add(later).unwrap_or(time);
         let problems = match perform(trial, step, number, time) {
-            Ok(seen) => {
+            Ok(mut seen) => {
+                if extension.is_interpreted() {
+                    seen.forget_backtraces();
+                }
                 let problems = seen.departures_from(&step.expect);
                 report.note(seen);
                 problems

@@ -45,6 +45,11 @@ impl Seen {
         (self.output, self.is_error) = (Some(result.output), Some(result.is_error));
     }
 
+    /// An interpreter's own frames tell an author nothing. The SDK logs the script's instead.
+    pub fn forget_backtraces(&mut self) {
+        self.calls.iter_mut().for_each(|call| call.backtrace.clear());
+    }
+
     pub fn is_denied(&self) -> bool {
         self.decision == Decision::Deny
     }
