@@ -167,3 +167,39 @@ fn two_hosts_lose_and_double_nothing_while_one_is_killed_and_the_database_crashe
     }
     eprintln!("{} events acknowledged", runtimes.iter().map(Runtime::count).sum::<usize>());
 }
+
+#[test]
+fn a_subscriber_on_one_host_sees_an_event_dispatched_on_another() {
+    let Some(server) = Server::start(false) else { return };
+    let ([ours, theirs], url) = ([Home::new(), Home::new()], server.url(&server.database()));
+    fs::write(ours.path().join("seal-keys.trusted"), theirs.ok(&["session", "key"])).unwrap();
+    fs::write(theirs.path().join("seal-keys.trusted"), ours.ok(&["session", "key"])).unwrap();
+    [&ours, &theirs].into_iter().for_each(|home| configure(home, &url));
+    let mut serve = ours.command(&["serve", "--stdio"]);
+    let mut host = serve.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, output) = (host.stdin.take().unwrap(), host.stdout.take().unwrap());
+    let (sender, messages) = std::sync::mpsc::channel::<Value>();
+    std::thread::spawn(move || {
+        let mut lines = BufReader::new(output).lines().map_while(Result::ok);
+        lines.try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+    });
+    let next = || messages.recv_timeout(Duration::from_secs(180)).unwrap();
+    let session = json!({"sessionId": "s"});
+    for (method, params) in
+        [("initialize", &json!({})), ("session/open", &session), ("session/subscribe", &session)]
+    {
+        writeln!(
+            input,
+            "{}",
+            json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})
+        )
+        .unwrap();
+        assert_eq!(next()["error"], Value::Null);
+    }
+
+    theirs.dispatch("s", &[prompt("from afar")]);
+
+    assert_eq!(next()["params"]["event"]["data"]["text"], "from afar");
+    drop(input);
+    assert!(host.wait().unwrap().success());
+}

@@ -146,7 +146,11 @@ fn audit(context: &Context, file: &Path, keys: &[String]) -> Result {
     context.print(&audit, || text.clone())?;
     match audit.verification.status.passes() {
         true => Ok(()),
-        false => Err(Failure::integrity(format!("{} failed verification", file.display()))),
+        false => Err(Failure::integrity(format!(
+            "the log in {} is {}",
+            file.display(),
+            audit.verification
+        ))),
     }
 }
 

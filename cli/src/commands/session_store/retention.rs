@@ -52,8 +52,8 @@ fn ago(text: &str) -> std::result::Result<Timestamp, &'static str> {
         return Err("write mo for months, or min for minutes");
     }
     let span = text.trim().to_lowercase().parse::<Span>().ok().filter(|span| !span.is_negative());
-    let then =
-        span.and_then(|span| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(span).ok());
+    let then = span
+        .and_then(|span| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(span).ok());
     then.map(|then| then.timestamp()).ok_or("give a number and a unit, such as 12h, 30d, 6mo or 1y")
 }
 
