@@ -33,7 +33,8 @@ fn generate(home: &Home, count: usize) {
     let mut text = |median: f64, p99: f64| {
         let normal = (0..12).map(|_| random.f64()).sum::<f64>() - 6.0;
         let start = random.usize(..prose.len() / 2);
-        prose[start..][..(median * (p99 / median).powf(normal / 2.326)) as usize + 2].trim()
+        let length = (median * (p99 / median).powf(normal / 2.326)).min(p99 * 3.0);
+        prose[start..][..length as usize + 2].trim()
     };
     for index in 0..count {
         let (name, description, body) =
