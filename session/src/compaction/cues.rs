@@ -39,7 +39,7 @@ cue!(
     r"\b(?:make sure|be sure|be careful|take care (?:not|to)|stick (?:to|with)|steer clear|stay (?:away|out|clear|off|under|below|within|put)|hold off|lay off|back off|go easy)\b",
     r"\b(?:leave|leaving|left)\b.{0,80}\b(?:alone|be\b|as (?:it|they)|out\b|to (?:me|us)|where|the way)",
     r"\b(?:stays?|remains?) (?:as|the|where|put|between|in|on|at|with|private|secret|exactly|off|out)\b",
-    r"\b(?:i|we)(?:'d| would)? (?:much |really )?(?:rather|prefer|sooner|hate|refuse|want (?:no|nothing|every|all|only))\b",
+    r"\b(?:i|we|he|she|they)(?:'d| would)? (?:much |really )?(?:rather|prefer|sooner|hate|refuse|want (?:no|nothing|every|all|only))\b",
     r"\b(?:doesn'?t|does not|won'?t) (?:want|like|allow|accept|eat|tolerate|have)\b|\b(?:allergic|intolerant)\b",
     r"\b(?:check with|clear it with|run \w+ (?:by|past)|ask) (?:me|us)\b|\b(?:my|our) (?:approval|permission|sign-?off|say-so|go-ahead|ok)\b",
     r"\b(?:has|have|needs?) to (?:be|stay|remain|go through)\b|\bwithout (?:asking|telling|checking|my|our)\b|\bbetween (?:us|you and me|ourselves)\b",
@@ -101,11 +101,11 @@ cue!(
 cue!(
     TASK,
     r"\b(?:still|yet) (?:need|needs|have|has|got|owe|owes|must|to|waiting|open|pending|due|outstanding|haven'?t|hasn'?t|want|wants|un\w+ed)\b",
-    r"\b(?:i|we|you|someone|somebody)(?:'ll| will|'ve| also| really)* (?:need to|have to|got to|gotta|ought to|should|owe|promised|meant to|mean to|plan to|am supposed to|said (?:i|we)'d|told \w+ (?:i|we)'d)\b",
-    r"\b(?:to-?do|remind (?:me|us)|remember to|forget to|let me forget|follow[ -]up|get back to|circle back|come back to|chase|outstanding|overdue|pending|unfinished|on (?:my|our|the) (?:list|plate)|action item|next step|open (?:task|item)|loose end|left to do|remains to)\b",
+    r"\b(?:i|we|you|someone|somebody)(?:'ll| will|'ve| also| really)* (?:need to|have to|got to|gotta|ought to|should(?: (?:also|probably|really))? (?:[ac-z]|b[^e])\w*|owe|promised|meant to|mean to|plan to|am supposed to|said (?:i|we)'d|told \w+ (?:i|we)'d)\b",
+    r"\b(?:to-?do|remind (?:me|us)|remember to|forget to|let me forget|follow[ -]up|get back to|circle back|come back to|chase|outstanding|overdue|(?:is|are|'s) pending|unfinished|on (?:my|our|the) (?:list|plate)|action item|next step|open (?:task|item)|loose end|left to do|remains to)\b",
     r"\b(?:haven'?t|hasn'?t|not|nobody has|no one has)\b.{0,80}\byet\b|\b(?:haven'?t|never) (?:got|gotten|get) (?:a)?round\b",
-    r"\b(?:waiting (?:on|for|to)|is expecting|is owed|(?:is|are) due|needs? \w+ing|at some point|before (?:we|you|i) (?:finish|wrap|close|go|leave)|when you get a|later (?:on|today|this))\b",
-    r"\[ \]|^(?:task|later|tomorrow|afterwards)\b",
+    r"\b(?:(?:is|are|am|'s|'re|'m|been) waiting|is expecting|is owed|(?:is|are) due|needs? \w+ing|at some point|before (?:we|you|i) (?:finish|wrap|close|go|leave)|when you get a|later (?:on|today|this))\b",
+    r"\[ \]|^(?:tasks?|to do|later|tomorrow|afterwards)\b|\b(?:tasks|steps|to do):$",
     "还[没未要得欠需差]|尚未|待办|记得|别忘|不要忘|提醒我|回头|稍后|之后要|答应|欠|等着|在等|没来得及|有待|待处理|跟进|抽空",
 );
 
@@ -198,6 +198,16 @@ pub(super) fn is_rule(text: &str) -> bool {
 /// The narrow sense of a rule, for a summary's prose, where "always" and "cannot" mostly narrate.
 pub(super) fn is_prohibition(text: &str) -> bool {
     PROHIBITION.is_match(text)
+}
+
+/// Whether a line that introduces a list only names its items as rules, as "Ground rules:" does.
+pub(super) fn heads_rules(text: &str) -> bool {
+    static RULES: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?:\b(?:rules?|constraints?|requirements?|conditions|guidelines|restrictions)|规则|要求|约束|注意事项)\W*$",
+        )
+    });
+    RULES.is_match(text)
 }
 
 pub(super) fn is_task(text: &str) -> bool {

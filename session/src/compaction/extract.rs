@@ -85,11 +85,14 @@ pub(super) fn from_user(words: &str) -> Vec<Sentence> {
             _ => {}
         }
         let is_required = matches!(kind, FactKind::Constraint | FactKind::Task);
-        if sentence.ends_with([':', '：']) && is_required {
-            if kind == FactKind::Task || text::words(&folded).len() <= 1 && folded.contains("s:") {
-                heading = Some(kind);
-                continue;
-            }
+        let introduces = sentence.ends_with([':', '：']);
+        let has_list =
+            ranges.get(next).is_some_and(|item| list_item(&words[item.clone()]).is_some());
+        if introduces && has_list && (kind == FactKind::Task || cues::heads_rules(&folded)) {
+            heading = Some(if kind == FactKind::Task { kind } else { FactKind::Constraint });
+            // The heading may say whom or when the items are for.
+            kind = FactKind::Statement;
+        } else if introduces && is_required {
             // The items under "Never touch:" mean nothing without it.
             while let Some(item) = ranges.get(next) {
                 let belongs = quoted.end == range.end || list_item(&words[item.clone()]).is_some();

@@ -1,6 +1,6 @@
 //! The summariser that needs no model: it quotes what the assistant and the tools said.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::summariser::{Summariser, Summary, SummaryRequest};
 use super::text::{self, folded, list_item, one_line, sentences};
@@ -120,10 +120,21 @@ fn candidates(history: &[Message]) -> Vec<Line> {
                 );
             }
             Role::ToolResult if message.tokens_at_most() <= SHORT_RESULT => {
-                quote("Tool output", &message.text(), 0.4, 0);
+                for part in extract::split_pasted(&message.text()).0 {
+                    quote("Tool output", part, 0.4, 0);
+                }
             }
             _ => {}
         }
+    }
+    // Lines that differ only in their numbers, such as "wrote 120 bytes", are a tool's routine.
+    let mut alike: HashMap<String, usize> = HashMap::new();
+    let wording = |line: &Line| line.text.replace(|c: char| c.is_ascii_digit(), "");
+    for line in &lines {
+        *alike.entry(wording(line)).or_default() += 1;
+    }
+    for line in &mut lines {
+        line.worth -= (alike[&wording(line)] as f64).ln();
     }
     lines
 }

@@ -134,6 +134,10 @@ pub fn unpin(session: &Session, words: &str, by: &str) -> Result<Fact, Compactio
     let wanted = folded(&one_line(words));
     let mut matching = facts(session, At::Current)?;
     matching.retain(|fact| !wanted.is_empty() && folded(&fact.quote).contains(&wanted));
+    // Words that a pin shares with a found fact mean the pin.
+    if matching.iter().any(|fact| fact.by.is_some()) {
+        matching.retain(|fact| fact.by.is_some() || folded(&fact.quote) == wanted);
+    }
     let exact = matching.iter().position(|fact| folded(&fact.quote) == wanted);
     let Some(place) = exact.or((matching.len() == 1).then_some(0)) else {
         return Err(CompactionError::NoSuchFact { quote: excerpt(words), matches: matching.len() });

@@ -95,7 +95,7 @@ impl<'a> Work<'a> {
                 Ok(summary) => {
                     let claims = Claims::check(&summary.text, &self.history, true);
                     let mut alone = self.result(&plan, &summary.text);
- alone.facts.retain(Fact::is_required);
+                    alone.facts.retain(Fact::is_required);
                     let fidelity = self.judge(&plan, &self.context(&alone)?, &claims);
                     let remedy = match on_failure {
                         _ if fidelity.passed => None,
