@@ -82,3 +82,11 @@ fn the_twenty_development_conversations_pass_the_gate_and_keep_every_answer() {
     assert_eq!(tally.missed, [""; 0]);
     assert_eq!(tally.unrecognised, ["he gets upset when people tinker", "Metric units throughout"]);
 }
+
+#[test]
+fn the_ten_held_out_conversations_pass_the_gate_and_score_no_worse_than_they_first_did() {
+    let tally = tally(include_str!("held-out.txt"));
+
+    assert_eq!(tally.conversations, 10);
+    assert!(tally.missed.iter().all(|question| question.starts_with("? gone")), "{:?}", tally.missed);
+}
