@@ -52,6 +52,13 @@ cue!(
     "最多|至少|上限|以内|为准|统一用|都要|都用|都得|以后|今后|除非|过敏|先问|经过?我|我同意|动不得|碰不得",
 );
 
+// Too common to make a sentence a constraint or a task, yet present in most that are.
+cue!(
+    LEANING,
+    r"\b(?:not|no|none|nothing|nobody|nowhere|should|needs?|wants?|only|any\w*|every\w*|still|yet|first|before|until|keep|stay|please)\b|n't",
+    "[不没无未得还只先]",
+);
+
 cue!(
     PROHIBITION,
     r"§(?:do not|don'?t|never|avoid) |\b(?:must (?:not|never)|mustn'?t|should (?:not|never)|shouldn'?t|not to|to never|not (?:be )?(?:allowed|permitted)|forb[aiod]+\w*|prohibit\w*|off[ -]limits|(?:leave|left)\b.{0,60}\balone)\b",
@@ -208,6 +215,11 @@ pub(super) fn heads_rules(text: &str) -> bool {
         )
     });
     RULES.is_match(text)
+}
+
+/// Whether a sentence that no rule recognised has the makings of a constraint or a task.
+pub(super) fn may_bind(text: &str) -> bool {
+    LEANING.is_match(text) && !is_question(text)
 }
 
 pub(super) fn is_task(text: &str) -> bool {

@@ -233,6 +233,8 @@ fn rank(mut entries: Vec<Entry>) -> Vec<Ranked> {
         let class = match entry.fact.kind {
             FactKind::Statement if is_routine => STATEMENT - 1.0,
             _ if is_routine => STATEMENT - 0.5,
+            // The rules miss many constraints, and `recall` is likelier to be asked for a number.
+            _ if cues::may_bind(&folded(&entry.fact.quote)) => STATEMENT + 1.5,
             // The opening message holds the goal, and the last one what is being asked for now.
             FactKind::Statement if ends.contains(&Some(entry.fact.seq)) => STATEMENT + 0.5,
             FactKind::Statement if cues::is_question(&entry.fact.quote) => STATEMENT - 1.0,

@@ -139,8 +139,8 @@ fn search(messages: &[Message], query: &str) -> Vec<Excerpt> {
     let terms = terms(&query);
     let mut found = Vec::new();
     let mut holders = vec![0usize; terms.len()];
-    for message in messages.iter().rev().filter(|message| !is_own_echo(message)) {
-        let text = lowered(&message.readable());
+    for message in messages.iter().rev() {
+        let text = searchable(message);
         let places: Vec<_> = terms.iter().map(|term| text.find(term)).collect();
         for (holders, place) in holders.iter_mut().zip(&places) {
             *holders += usize::from(place.is_some());
@@ -167,11 +167,15 @@ fn search(messages: &[Message], query: &str) -> Vec<Excerpt> {
     scored.into_iter().map(|(_, excerpt)| excerpt).collect()
 }
 
-/// A search would otherwise find itself, and what earlier searches found.
-fn is_own_echo(message: &Message) -> bool {
-    match message.role {
-        Role::ToolResult => message.fields().text("toolName").as_deref() == Some("recall"),
-        Role::Assistant => message.readable().starts_with("[call recall]"),
-        _ => false,
-    }
+/// A message's text without its use of this tool: a search would otherwise find itself, and what
+/// earlier searches found.
+fn searchable(message: &Message) -> String {
+    let mut text = lowered(&message.readable());
+    let end = match message.role {
+        Role::ToolResult if message.fields().text("toolName").as_deref() == Some("recall") => 0,
+        Role::Assistant => text.find("[call recall]").unwrap_or(text.len()),
+        _ => text.len(),
+    };
+    text.truncate(end);
+    text
 }

@@ -79,6 +79,24 @@ fn what_does_not_fit_is_counted_and_recalled_and_the_rare_words_are_the_last_to_
 }
 
 #[test]
+fn a_likely_constraint_that_no_rule_recognises_outlasts_numbers() {
+    let chat = Chat::new();
+    chat.user("Hello from the depot.");
+    chat.user("Bruno isn't one for ladders.");
+    for (number, thing) in
+        "van crate pallet drum sack tray reel tank bale case".split(' ').enumerate()
+    {
+        chat.user(&format!("The {thing} has tag {}.", 4100 + number));
+    }
+    chat.busy_work();
+    assert_eq!(chat.required(), [""; 0]);
+
+    assert!(chat.compact(180).fidelity.evicted > 0);
+
+    assert!(chat.text().contains("Bruno isn't one for ladders."));
+}
+
+#[test]
 fn one_huge_result_is_cut_to_its_ends_and_stays_with_its_call() {
     let chat = Chat::new();
     chat.user("Read the log.");

@@ -88,5 +88,9 @@ fn the_ten_held_out_conversations_pass_the_gate_and_score_no_worse_than_they_fir
     let tally = tally(include_str!("held-out.txt"));
 
     assert_eq!(tally.conversations, 10);
-    assert!(tally.missed.iter().all(|question| question.starts_with("? gone")), "{:?}", tally.missed);
+    // What is missed is four facts that stay beside the words that ended them.
+    assert!(
+        tally.missed.len() <= 4 && tally.missed.iter().all(|question| question.starts_with("gone"))
+    );
+    assert!(tally.obligations - tally.unrecognised.len() >= 10);
 }
