@@ -77,9 +77,11 @@ impl Attempt {
         let channel = channel::of(&self.session).clone();
         let mut state = channel.lock();
         state.committing_after = Some(state.head);
-        let active = state.active.clone().expect("it is active until it is dropped");
+        let mut active = state.active.clone().expect("it is active until it is dropped");
         drop(state);
 
+        // A model writes a secret in pieces, none of which the dispatch would know.
+        active.stream.rewrite_runs(|text| self.session.host().redact(text))?;
         let data = with_timeline(&event.data, &active)
             .map_err(|cause| EventError::Malformed(cause.to_string()))?;
         let checked = Event::from_parts(&event.kind, data)?;

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use super::chunk::{Form, MAX_INTEGER, Strand};
 use super::{Chunk, LiveError};
+use crate::json_text::raw;
 
 /// At least what a record's own members, and a delta's gap and commas, add to the JSON.
 const RECORD_BYTES: usize = 112;
@@ -112,6 +113,27 @@ impl Timeline {
                 }
             }
         })
+    }
+
+    /// Passes each run's text, as one JSON string, through `rewrite`. A run that it changes keeps
+    /// its times, and has all of its new text in its first delta.
+    pub(super) fn rewrite_runs<E>(
+        &mut self,
+        rewrite: impl Fn(Box<RawValue>) -> Result<Box<RawValue>, E>,
+    ) -> Result<(), E> {
+        for record in &mut self.records {
+            let Packed::Run { pieces, .. } = record else { continue };
+            let inner =
+                pieces.iter().filter_map(|it| it.get().strip_prefix('"')?.strip_suffix('"'));
+            let joined = format!("\"{}\"", inner.collect::<String>());
+            let text = RawValue::from_string(joined.clone()).expect("strings join into a string");
+            let text = rewrite(text)?;
+            if let (true, [first, rest @ ..]) = (text.get() != joined, pieces.as_mut_slice()) {
+                *first = text.into();
+                rest.fill(raw(&"").into());
+            }
+        }
+        Ok(())
     }
 
     /// Reads a packed timeline. A record with a missing or an unknown member is refused.

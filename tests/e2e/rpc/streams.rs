@@ -272,3 +272,20 @@ fn a_subscription_can_be_replaced_or_ended_and_ends_with_its_session() {
     assert!(folded["data"].is_null() && folded["folded"].as_u64() > Some(1000), "{folded}");
     assert_eq!(peer.expect("session/ended")["error"]["code"], -32002);
 }
+
+#[test]
+fn a_secret_that_is_streamed_in_pieces_is_not_logged() {
+    let home = Home::new();
+    home.pipe(&["secret", "set", "KEY", "--host", "api.example.com"], "sk-first-second").expect(0);
+    let mut peer = Peer::stdio(&home, &[]).with_session("s");
+    let attempt = peer.attempt("s");
+
+    for piece in ["it is sk-first", "-second", "."] {
+        peer.notify("stream/chunk", attempt.with("chunk", delta(piece)));
+    }
+    peer.call("stream/end", attempt.with("event", answered("it is sk-first-second.")));
+
+    let data = &home.log("s")[1]["data"];
+    assert_eq!(data["stream"][0]["texts"], json!([data["text"], "", ""]));
+    assert!(!data.to_string().contains("sk-first"), "{data}");
+}
