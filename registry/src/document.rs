@@ -21,7 +21,7 @@ impl<'a> Document<'a> {
             line: error.line,
             problem: "this is not UTF-8 text\n  save the file as UTF-8".into(),
         })?;
-        Ok(Self { file, text: text.replace("\r\n", "\n") })
+        Ok(Self { file, text: text.replace("\r\n", "\n").replace('\r', "\n") })
     }
 
     /// Reads the document, unless its `format` is above `newest`.
@@ -41,7 +41,13 @@ impl<'a> Document<'a> {
         toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
             let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
-            let message: String = error.message().chars().take(600).collect();
+            let mut message: String = error.message().chars().take(600).collect();
+            if let Some(space) = line.chars().find(|c| c.is_whitespace() && !c.is_ascii()) {
+                message += &format!(
+                    "; the line has U+{:04X}, which only looks like a space",
+                    u32::from(space)
+                );
+            }
             if span == (0..0) {
                 return self.error(span, message);
             }

@@ -147,6 +147,8 @@ pub enum Error {
     #[error("{what} is damaged: {problem}\n  {fix}")]
     Damaged { what: String, problem: String, fix: &'static str },
 
+    #[error("{id} is stored, but not enabled: {cause}")]
+    StoredOnly { id: PackageId, cause: Box<Error> },
     /// From another part: the host's admission check, the rules for a skill or a prompt, or the
     /// journal's storage.
     #[error("{0}")]
@@ -237,6 +239,7 @@ impl Error {
             Self::Io { .. } => (Unavailable, "io"),
             Self::BadSignature { .. } => (Integrity, "bad_signature"),
             Self::Damaged { .. } => (Integrity, "damaged"),
+            Self::StoredOnly { cause, .. } => cause.class(),
             Self::Rejected(fault) => (fault.kind(), fault.code()),
         }
     }

@@ -136,7 +136,11 @@ impl Batch {
         let enabled =
             if enable { self.enable(&[package.id.clone().into()], grant) } else { Ok(()) };
         let report = self.commit()?;
-        enabled.map(|()| Publication { package, report })
+        match enabled {
+            Ok(()) => Ok(Publication { package, report }),
+            Err(cause) if report.dry_run => Err(cause),
+            Err(cause) => Err(Error::StoredOnly { id: package.id, cause: cause.into() }),
+        }
     }
 
     /// Stores a version, signed by `signer` if there is one.

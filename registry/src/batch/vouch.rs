@@ -13,15 +13,11 @@ use crate::{
 const MAX_SIGNATURES: usize = 64;
 
 impl Batch {
-    /// Trusts what `key` signs in one namespace, at one level.
+    /// Trusts what `key` signs in one namespace, at one level. `Untrusted` ends that trust.
     pub fn trust(&mut self, key: &PublicKey, namespace: &str, level: TrustLevel) -> Result<()> {
         check_namespace(namespace)?;
         if namespace == BUNDLED {
             return Err(Error::Reserved { name: format!("key {}", key.short()) });
-        }
-        if level == TrustLevel::Untrusted {
-            let rule = "use verified or trusted; to end trust: hookwell trust remove KEY";
-            return Err(Error::invalid("level to trust a key at", level.as_str(), rule));
         }
         self.edit_trust(|table| {
             bind(table, Binding { key: *key, namespace: namespace.into(), level })
@@ -231,6 +227,7 @@ fn bind(table: &mut TrustTable, binding: Binding) -> Result<()> {
         Some(existing) => *existing = binding,
         None => table.trusted.push(binding),
     }
+    table.trusted.retain(|it| it.level != TrustLevel::Untrusted);
     Ok(())
 }
 

@@ -115,7 +115,7 @@ fn a_journal_cut_back_to_before_a_revocation_gives_no_outcome() {
 fn the_commands_that_a_refusal_prints_lead_to_an_enabled_package() {
     let (author, admin) = (Home::new(), Home::new());
     write_extension(&author, "version = '1.0.0'\ncapabilities.write = ['./out']");
-    author.run(&["publish", "ext"]).expect(0).says("untrusted");
+    author.run(&["publish", "ext", "--enable"]).expect(1).says("is stored, but not enabled");
     let archive = author.scratch(author.ok(&["pack", "acme/ext"]).trim());
     admin.ok(&["add", archive.to_str().unwrap()]);
 

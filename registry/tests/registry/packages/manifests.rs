@@ -13,6 +13,7 @@ fn read(text: &str) -> Result<Manifest> {
 fn each_mistake_is_reported_with_its_file_its_line_and_a_fix() {
     let cases = [
         ("colour = 'red'", 3, "expected one of"),
+        ("version\u{a0}= '1.0.0'", 3, "U+00A0"),
         ("version = '1.0'", 3, "three numbers"),
         ("version = 1.0", 3, "correct this"),
         ("description = 'open", 3, "correct this"),
@@ -53,9 +54,11 @@ fn a_manifest_means_the_same_however_it_was_saved() {
         format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let clean = read(&text).unwrap();
 
-    for saved in
-        [format!("\u{feff}\n\n{}", text.replace('\n', "\r\n")), text.replace("modify", "Modify")]
-    {
+    for saved in [
+        format!("\u{feff}\n\n{}", text.replace('\n', "\r\n")),
+        text.replace("modify", "Modify"),
+        text.replace('\n', "\r"),
+    ] {
         assert_eq!(read(&saved).unwrap(), clean);
     }
     assert_eq!(Manifest::parse(&utf16, "hookwell.toml").unwrap(), clean);

@@ -10,9 +10,7 @@ const ASKS_FOR_ALL: &str = "[capabilities]\ninject = true\nmodify = true\nhistor
 
 fn publisher(home: &Home, level: TrustLevel) -> SigningKey {
     let key = SigningKey::generate().unwrap();
-    if level != Untrusted {
-        home.change(|batch| batch.trust(&key.public(), "acme", level)).unwrap();
-    }
+    home.change(|batch| batch.trust(&key.public(), "acme", level)).unwrap();
     key
 }
 
