@@ -118,17 +118,22 @@ impl PgLog {
 
     fn take_lock(&self, wait: Duration) -> Result<(Connection, Vec<Row>)> {
         let wait = wait.min(Duration::from_secs(86_400));
-        let params: Params =
-            &[&self.lock_key, &self.tenant.name, &self.name, &(wait.as_millis() as i64)];
         let (connection, rows) = self.tenant.pool.connect(&self.tenant.name, |connection| {
-            match connection.query(
-                wait + PATIENCE,
-                "SELECT * FROM hookwell_lock($1, $2, $3, $4)",
-                params,
-            ) {
-                Err(failure) if failure.is(&SqlState::LOCK_NOT_AVAILABLE) => Ok(None),
-                rows => rows.map(Some),
+            // Asking first without waiting tells a silent server from a busy log in good time.
+            for (wait, patience) in [(Duration::ZERO, PATIENCE), (wait, wait + PATIENCE / 4)] {
+                let wait_ms = wait.as_millis() as i64;
+                let params: Params = &[&self.lock_key, &self.tenant.name, &self.name, &wait_ms];
+                match connection.query(
+                    patience,
+                    "SELECT * FROM hookwell_lock($1, $2, $3, $4)",
+                    params,
+                ) {
+                    Ok(rows) if rows.iter().any(|row| row.try_get::<_, i64>(0).is_err()) => {}
+                    Err(failure) if failure.is(&SqlState::LOCK_NOT_AVAILABLE) => break,
+                    rows => return rows.map(Some),
+                }
             }
+            Ok(None)
         })?;
         let rows =
             rows.ok_or_else(|| JournalError::Busy { location: self.location(), waited: wait })?;

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use hookwell_journal::FaultKind;
 
@@ -115,9 +116,20 @@ fn a_host_that_lost_its_lock_cannot_append() {
     assert_eq!(prompts(&session, At::Current), ["successor", "in turn"]);
 }
 
-/// A relay to `server` that hangs up on the client when it sends `word`, after passing it on or not.
-fn relay(server: &Server, word: &'static str, passes_it_on: bool) -> u16 {
-    let (listener, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), server.port);
+#[derive(Clone, Copy, PartialEq)]
+enum Network {
+    Works,
+    /// Delivers the request, then hangs up on the client.
+    LosesTheReply,
+    LosesTheRequest,
+    /// Delivers nothing and says nothing.
+    IsSilent,
+}
+
+/// The sessions of `place`, through a relay that asks `network` about all that a client sends.
+fn relayed(place: &Place, network: impl Fn(&str) -> Network + Send + Copy + 'static) -> Sessions {
+    let (listener, target) =
+        (TcpListener::bind("127.0.0.1:0").unwrap(), shared_server().unwrap().port);
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
@@ -127,31 +139,28 @@ fn relay(server: &Server, word: &'static str, passes_it_on: bool) -> u16 {
             std::thread::spawn(move || {
                 let mut buffer = vec![0; 1 << 16];
                 while let Ok(read @ 1..) = client.read(&mut buffer) {
-                    let hangs_up = String::from_utf8_lossy(&buffer[..read]).contains(word);
-                    if hangs_up {
-                        client.shutdown(Shutdown::Both).unwrap();
+                    let state = network(&String::from_utf8_lossy(&buffer[..read]));
+                    if matches!(state, Network::LosesTheReply | Network::LosesTheRequest) {
+                        client.shutdown(Shutdown::Both)?;
                     }
-                    if (hangs_up && !passes_it_on) || server.write_all(&buffer[..read]).is_err() {
-                        break;
+                    if matches!(state, Network::Works | Network::LosesTheReply) {
+                        server.write_all(&buffer[..read])?;
                     }
                 }
                 server.shutdown(Shutdown::Write)
             });
         }
     });
-    port
+    at(place, place.url.as_ref().unwrap().replace(&format!(":{target}/"), &format!(":{port}/")))
 }
 
 #[test]
 fn an_append_whose_reply_is_lost_is_acknowledged_only_if_it_is_there_and_never_doubled() {
-    for arrives in [true, false] {
+    for (fault, arrives) in [(Network::LosesTheReply, true), (Network::LosesTheRequest, false)] {
         let Some(place) = Place::postgres() else { return };
-        let server = shared_server().unwrap();
-        let port = relay(server, "in doubt", arrives);
-        let url = server
-            .url(&place.database)
-            .replace(&format!(":{}/", server.port), &format!(":{port}/"));
-        let session = at(&place, url).open_or_create(&id("s")).unwrap();
+        let network =
+            move |sent: &str| if sent.contains("in doubt") { fault } else { Network::Works };
+        let session = relayed(&place, network).open_or_create(&id("s")).unwrap();
 
         let acknowledged = session.lock(WAIT).unwrap().commit(vec![prompt("in doubt")]).is_ok();
         commit(&session, [prompt("next")]);
@@ -162,6 +171,21 @@ fn an_append_whose_reply_is_lost_is_acknowledged_only_if_it_is_there_and_never_d
             ["in doubt", "next"][usize::from(!arrives)..]
         );
     }
+}
+
+#[test]
+fn a_server_that_falls_silent_is_not_waited_for_as_long_as_a_lock() {
+    static IS_SILENT: AtomicBool = AtomicBool::new(false);
+    let Some(place) = Place::postgres() else { return };
+    let network = |_: &str| if IS_SILENT.load(SeqCst) { Network::IsSilent } else { Network::Works };
+    let session = relayed(&place, network).open_or_create(&id("s")).unwrap();
+
+    IS_SILENT.store(true, SeqCst);
+    let error = session.lock(WAIT).err().unwrap().to_string();
+    IS_SILENT.store(false, SeqCst);
+
+    assert!(error.contains("no answer within 4.0s"), "{error}");
+    assert_eq!(commit(&session, [prompt("after")]), 1);
 }
 
 #[test]

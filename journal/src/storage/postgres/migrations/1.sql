@@ -57,11 +57,16 @@ FROM hookwell_logs AS logs
 WHERE tenant = current_setting('hookwell.tenant', true);
 
 -- Takes a log's lock for this connection and then, in a later snapshot, says where the log ends.
+-- If it is taken and there is no time to wait, gives a row of nulls.
 CREATE FUNCTION hookwell_lock(key bigint, of_tenant text, of_name text, wait_ms bigint)
 RETURNS TABLE (id bigint, revision bigint, bytes bigint) LANGUAGE plpgsql AS $$
 BEGIN
     IF NOT pg_try_advisory_lock(key) THEN
-        PERFORM set_config('lock_timeout', greatest(wait_ms, 1)::text, true);
+        IF wait_ms = 0 THEN
+            RETURN NEXT;
+            RETURN;
+        END IF;
+        PERFORM set_config('lock_timeout', wait_ms::text, true);
         PERFORM pg_advisory_lock(key);
     END IF;
     RETURN QUERY SELECT e.id, e.revision, e.bytes FROM hookwell_extents AS e
