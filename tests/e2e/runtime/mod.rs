@@ -1,6 +1,8 @@
 //! Events, the sandbox and capabilities, through the command.
 
 mod main_job;
+mod mutations;
+mod released;
 mod run;
 mod tools;
 
