@@ -1,0 +1,12 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+export default defineConfig(
+  { ignores: ["**/eslint.config.js"] },
+  js.configs.recommended,
+  tseslint.configs.recommendedTypeChecked,
+  { languageOptions: { parserOptions: { project: "./tsconfig.json", tsconfigRootDir: import.meta.dirname } } },
+  // The test runner awaits what `test` returns.
+  { files: ["**/*.test.ts"], rules: { "@typescript-eslint/no-floating-promises": "off" } },
+);
