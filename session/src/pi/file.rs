@@ -1,6 +1,6 @@
 //! Reading a session file of any version into entries of the current one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use hookwell_journal::text;
 
@@ -16,6 +16,9 @@ pub const MAX_ENTRY_BYTES: usize = 60 << 20;
 
 /// The newest version of Pi's format that is known here.
 const CURRENT: u64 = 3;
+
+const KNOWN_TYPES: &str = "message model_change thinking_level_change usage compaction \
+    context_edit branch_summary custom custom_message label session_info";
 
 /// A Pi session file that has been read and checked.
 #[derive(Debug)]
@@ -48,6 +51,7 @@ impl PiFile {
         // Version 1 has no ids, and refers to an entry by its place among the lines that are JSON.
         let mut place = 0;
         let mut follows_gap = false;
+        let mut types: HashSet<_> = KNOWN_TYPES.split(' ').map(str::to_owned).collect();
         for (number, line) in lines {
             let parsed = object(content(line));
             if parsed.is_err() && !line.ends_with(b"\n") && is_cut_short(content(line)) {
@@ -62,6 +66,14 @@ impl PiFile {
                     file.bridge(&mut members, number, &lines_by_id);
                 }
                 let entry = Entry::read(number, &members)?;
+                let kind = members.text("type").unwrap_or_default();
+                if types.insert(kind.to_string()) {
+                    let kind = text::excerpt(&kind, 40);
+                    let note = format!(
+                        "entries of the unknown type {kind:?} are kept, outside the context"
+                    );
+                    file.warnings.push(Problem::new(number, note));
+                }
                 match lines_by_id.get(&entry.id) {
                     Some(first) => Err(format!("its id is already that of line {first}")),
                     None => Ok(entry),
@@ -163,6 +175,9 @@ pub(super) fn object(line: &[u8]) -> Result<Object<'_>, String> {
     Object::parse(line).map_err(|error| match error {
         _ if error.is_eof() => {
             "it ends in the middle of its JSON; each entry must be on one line".to_owned()
+        }
+        _ if line.contains('\r') => {
+            "it has a lone carriage return; save the file with LF".to_owned()
         }
         _ if error.is_data() => "it is not a JSON object".to_owned(),
         _ => format!("it is not valid JSON at column {}", error.column()),

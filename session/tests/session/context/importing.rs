@@ -147,6 +147,7 @@ fn lone_surrogates_separators_nul_huge_numbers_and_deep_nesting_come_back_byte_f
     let (session, report) = import(&chat, &source, false).unwrap();
 
     assert_eq!((exported(&session), report.tool_calls), (source, 1));
+    assert!(report.warnings[0].message.contains("from_the_future"));
     assert_eq!(texts(&session), ["\u{FFFD} \u{2028} \0", "", "@data"]);
     assert_eq!(Context::of(&session, At::Current).unwrap().anthropic().messages.len(), 3);
     assert!(chat.sessions.verify(session.id()).is_ok());
