@@ -322,3 +322,22 @@ fn two_thousand_cases_run_and_one_more_is_refused() {
     assert_eq!(test(2_000).unwrap().passed, 2_000);
     assert!(matches!(test(2_001), Err(PromptError::TooLarge { .. })));
 }
+
+#[test]
+fn variables_and_tests_are_taken_up_to_their_limits() {
+    let (home, prompts) = (Home::empty(), PromptRegistry::default());
+    let prompt = in_memory(&[("prompt.md", "x")]).unwrap();
+    let nested = |levels| (0..levels).fold(json!(1), |inner, _| json!({"a": inner}));
+    assert!(prompts.preview(&prompt, &nested(64)).is_ok());
+    assert!(matches!(prompts.preview(&prompt, &nested(65)), Err(PromptError::TooLarge { .. })));
+
+    write_prompt(&home, "p", "1.0.0", "", "x", &"#".repeat(8 << 20));
+    home.ok(&["prompt", "test", "p"]);
+    home.write("p/tests.toml", "#".repeat((8 << 20) + 1));
+    home.run(&["prompt", "test", "p"]).expect(1).says("8 MiB");
+
+    let piped =
+        |bytes| home.pipe(&["prompt", "render", "./p", "--var-file", "a=-"], "x".repeat(bytes));
+    piped(32 << 20).expect(0);
+    piped((32 << 20) + 1).expect(1).says("32 MiB");
+}
