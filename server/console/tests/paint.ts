@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { browser, closeBrowser, feed, sees } from "./support/browser.ts";
 
-const RUNS = 5;
+const RUNS = 7;
 
 const { url } = JSON.parse(readFileSync(0, "utf8")) as { url: string };
 const page = await (await browser()).newPage({ viewport: { width: 1360, height: 860 } });
@@ -30,6 +30,7 @@ async function load(path: string) {
   await page.goto(new URL(`/sessions/${path}`, url).href);
   await page.locator(".tree").waitFor();
   await sees(page, "Sealed");
+  while (!(await page.evaluate(() => performance.getEntriesByName("painted").length)));
   return page.evaluate(() => ({
     painted: performance.getEntriesByName("painted")[0]?.startTime,
     complete: performance.now(),

@@ -55,9 +55,12 @@ const VIEWS: View[] = [
   ["sign-in", "/sessions", "Sign in to Hookwell", press("Sign out")],
 ];
 
-async function violations(page: Page): Promise<string[]> {
+async function violations(page: Page, theme: string): Promise<string[]> {
+  // The themes differ only in colour.
+  const runOnly = theme === "dark" ? ["color-contrast", "link-in-text-block"] : undefined;
+  const options = JSON.stringify({ resultTypes: ["violations"], runOnly });
   await page.evaluate(`window.axe || (() => { ${axe.source} })()`);
-  const results = await page.evaluate<axe.AxeResults>("axe.run({ resultTypes: ['violations'] })");
+  const results = await page.evaluate<axe.AxeResults>(`axe.run(${options})`);
   return results.violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }
 
@@ -77,16 +80,14 @@ test("every view has its own URL, passes axe in both themes, and fits a narrow w
     user("Stop."),
     assistant("OK"),
   ]);
+  const log = home.logPath("edited");
+  writeFileSync(log, readFileSync(log, "utf8").replace("Stop.", "Fine."));
   const served = await home.serve();
   const page = await open(t, served, "/");
 
   const found: string[] = [];
   for (const [name, path, text, act] of VIEWS) {
     await page.setViewportSize({ width: 1360, height: 860 });
-    if (name === "tampered") {
-      const log = home.logPath("edited");
-      writeFileSync(log, readFileSync(log, "utf8").replace("Stop.", "Fine."));
-    }
     await page.goto(served.origin + path);
     await act?.(page);
     await sees(page, text);
@@ -97,7 +98,7 @@ test("every view has its own URL, passes axe in both themes, and fits a narrow w
       if (look === "narrow") await page.setViewportSize({ width: 390, height: 800 });
       await page.emulateMedia({ colorScheme: look === "dark" ? "dark" : "light" });
       await snap(page, `${name}-${look}`);
-      const faults = await (look === "narrow" ? spillsSideways(page) : violations(page));
+      const faults = await (look === "narrow" ? spillsSideways(page) : violations(page, look));
       found.push(...faults.map((fault) => `${name}, ${look}: ${fault.slice(0, 200)}`));
     }
   }

@@ -47,6 +47,8 @@ export function describe(id: string, event: Event): Description {
     }
     case "extension.observed":
       return about("eye", "plain", "observed");
+    case "extension.called":
+      return about("tool", "plain", "ran its tool");
     case "skill.loaded":
       return about("package", "plain", "was loaded as a skill");
     case "prompt.rendered":

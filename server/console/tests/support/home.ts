@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
@@ -38,6 +38,9 @@ export class Home {
   constructor(isFirst = false) {
     if (isFirst) {
       this.run(["init"]);
+      // On a slow machine, a question must not expire while a test is on its way to it.
+      const config = join(this.#options.env.HOOKWELL_HOME, "config.toml");
+      writeFileSync(config, `question_timeout_s = 3600\n${readFileSync(config, "utf8")}`);
       process.on("exit", () => rmSync(this.scratch, { recursive: true }));
     } else {
       Home.#first ??= new Home(true);
