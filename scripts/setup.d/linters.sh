@@ -1,2 +1,2 @@
 # shellcheck shell=bash
-command -v ruff >/dev/null && command -v mypy >/dev/null || pip_install ruff mypy
+[ -x "$TOOLS/venv/bin/ruff" ] && [ -x "$TOOLS/venv/bin/mypy" ] || pip_install 'ruff>=0.17,<0.18' mypy

@@ -194,7 +194,15 @@ fn a_digest_that_keeps_failing_is_quarantined_and_a_guard_still_answers() {
     rig.probe("a", &format!("{GATE}on_failure = \"ask\"\n{PATIENT}"));
     let session = rig.session();
     let trap = || propose(&session, json!([{"do": "trap"}]));
-    (trap(), trap(), propose(&session, json!([])), trap(), trap());
+    for steps in [
+        json!([{"do": "trap"}]),
+        json!([{"do": "trap"}]),
+        json!([]),
+        json!([{"do": "trap"}]),
+        json!([{"do": "trap"}]),
+    ] {
+        propose(&session, steps);
+    }
     assert!(logged(&session, "extension.quarantined").is_empty(), "a success ends the streak");
 
     trap();

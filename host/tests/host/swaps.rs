@@ -104,7 +104,8 @@ fn stats_set_each_versions_calls_decisions_failures_and_costs_apart() {
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let fuel = propose(&session, json!([acts(json!([{"action": "deny"}]))])).calls[0].fuel;
     rig.probe("a", &format!("{GATE}{PATIENT}"));
-    (propose(&session, json!([])), propose(&session, json!([{"do": "trap"}])));
+    propose(&session, json!([]));
+    propose(&session, json!([{"do": "trap"}]));
     session.tenant().sessions().fork(session.id(), hookwell::session::At::Current, None).unwrap();
 
     let stats = session.tenant().stats().unwrap();
