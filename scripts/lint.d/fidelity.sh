@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+mypy --strict studies/fidelity
