@@ -278,7 +278,8 @@ fn a_rollback_writes_about_as_little_among_two_thousand_skills_as_among_none() {
             let ids = (0..skills)
                 .map(|n| batch.publish(skill(&format!("skill-{n}"), "text"), None).map(|it| it.id));
             let ids = ids.collect::<Result<Vec<_>, _>>()?;
-            Ok(assert!(batch.enable_each(ids).is_empty()))
+            assert!(batch.enable_each(ids).is_empty());
+            Ok(())
         };
         home.change(import).unwrap();
         home.release("a@1.0.0", "");
