@@ -4,9 +4,20 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import process from "node:process";
+import { URL } from "node:url";
 
 import { componentize } from "@bytecodealliance/componentize-js";
 import { build } from "esbuild";
+
+// The bindings that componentize-js 0.23 generates use a class for each imported resource, but
+// declare none for one without methods, as `secret` is.
+const main = import.meta.resolve("@bytecodealliance/componentize-js");
+const { splicer } = await import(new URL("../lib/spidermonkey-embedding-splicer.js", main));
+const { spliceBindings } = splicer;
+splicer.spliceBindings = (...given) => {
+  const spliced = spliceBindings(...given);
+  return { ...spliced, jsBindings: `class import_secrets_1_0_0$Secret {}\n${spliced.jsBindings}` };
+};
 
 const [project, source, output] = process.argv.slice(2);
 const generated = join(project, ".hookwell");

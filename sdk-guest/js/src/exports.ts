@@ -47,5 +47,5 @@ function panic(error: unknown): void {
   const stack = error instanceof Error ? (error.stack ?? "") : "";
   const frames = [...stack.matchAll(/^(.*)@.*(bundle\.js:\d+:\d+)$/gm)].slice(0, 20);
   for (const [, name, place] of frames) log("error", `at ${name} (.hookwell/${place})`);
-  panicked(String(error), frames[0] ? `.hookwell/${frames[0][2]}` : "");
+  panicked(String(error), `.hookwell/${frames[0]?.[2] ?? "bundle.js"}`);
 }

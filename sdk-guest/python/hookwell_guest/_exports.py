@@ -73,4 +73,5 @@ def _panic(error: BaseException) -> None:
         trace = trace.tb_next
     for function, place in frames[:-21:-1]:
         log.error(f"at {function} ({place})")
-    _host.diagnostics.panicked(f"{type(error).__name__}: {error}", frames[-1][1] if frames else "")
+    place = frames[-1][1] if frames else "extension.py"
+    _host.diagnostics.panicked(f"{type(error).__name__}: {error}", place)
