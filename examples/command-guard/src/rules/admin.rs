@@ -14,7 +14,7 @@ pub fn command(shell: &Shell<'_>, words: &[String]) -> Judged {
     let (command, verb) = (args.operand(0), args.operand(1));
     let is_harmless = match command {
         _ if args.has("-h -V --version") => true,
-        "" | "help" | "demo" | "completions" | "doctor" | "stats" => true,
+        "" | "help" | "demo" | "completions" | "schema" | "doctor" | "stats" => true,
         "new" | "build" | "check" | "test" | "dev" | "pack" | "lock" => true,
         "list" | "search" | "show" | "diff" | "history" | "verify" | "uses" | "replay" => true,
         "run" | "hook" | "mcp" | "tool" | "prompt" => true,
