@@ -35,12 +35,14 @@ impl Context {
     }
 
     pub fn host(&self) -> Result<&Host> {
-        match self.host.get() {
-            Some(host) => Ok(host),
-            None => Host::open(self.home()?)
-                .map(|host| self.host.get_or_init(|| host))
-                .map_err(Failure::from),
+        if let Some(host) = self.host.get() {
+            return Ok(host);
         }
+        let host = Host::open(self.home()?)?;
+        if !self.json {
+            host.runtime().while_compiling(crate::progress::compiling);
+        }
+        Ok(self.host.get_or_init(|| host))
     }
 
     pub fn registry(&self) -> Result<&Registry> {

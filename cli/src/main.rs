@@ -3,6 +3,7 @@
 mod commands;
 mod context;
 mod failure;
+mod progress;
 
 use std::path::PathBuf;
 use std::process::ExitCode;

@@ -12,6 +12,7 @@ mod spares;
 mod stop;
 mod wasi;
 
+use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -48,7 +49,10 @@ struct Shared {
     /// Started at the first call: most commands need no engine.
     engine: Mutex<Option<(Engine, Arc<Clock>)>>,
     surroundings: Arc<Surroundings>,
+    watcher: Mutex<Option<Watcher>>,
 }
+
+type Watcher = Arc<dyn Fn(u64) -> Box<dyn Any> + Send + Sync>;
 
 impl ExtensionRuntime {
     /// Compiled guests are kept in `HOOKWELL_CACHE`, or else in the home.
@@ -63,6 +67,7 @@ impl ExtensionRuntime {
             cache,
             engine: Mutex::default(),
             surroundings: Arc::new(surroundings),
+            watcher: Mutex::default(),
         }))
     }
 
@@ -70,6 +75,12 @@ impl ExtensionRuntime {
     /// guest that carries an interpreter.
     pub fn compile(&self, package: &VerifiedPackage) -> Result<()> {
         self.guest(package, Limits::DEFAULT).map(drop)
+    }
+
+    /// For showing progress: `watcher` gets a component's size as its compilation begins, and what
+    /// it returns is dropped when that ends.
+    pub fn while_compiling<T: 'static>(&self, watcher: impl Fn(u64) -> T + Send + Sync + 'static) {
+        *self.0.watcher.lock() = Some(Arc::new(move |bytes| Box::new(watcher(bytes))));
     }
 
     pub(crate) fn surroundings(&self) -> &Arc<Surroundings> {
@@ -101,6 +112,8 @@ impl ExtensionRuntime {
     fn compiled(&self, package: &VerifiedPackage, limits: Limits) -> Result<Guest> {
         let _span = tracing::info_span!("compile", package = %package.id()).entered();
         let (engine, bytes) = (self.engine()?.0, package.component()?);
+        let watcher = self.0.watcher.lock().clone();
+        let _progress = watcher.map(|watcher| watcher(bytes.len() as u64));
         check(&bytes).map_err(unfit(package))?;
         let refused = |error: wasmtime::Error| unfit(package)(Unfit::Link(format!("{error:#}")));
         let component = Component::from_binary(&engine, &bytes).map_err(refused)?;
