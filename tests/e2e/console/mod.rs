@@ -4,10 +4,14 @@ mod guards;
 mod served;
 mod views;
 
+use std::io::{BufRead, BufReader};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use crate::support::{BINARY, Ran, checkout, tool};
+use serde_json::{Value, json};
+
+use crate::support::{BINARY, Home, Ran, checkout, tool};
+use served::Served;
 
 #[test]
 fn the_page_works_in_chromium() {
@@ -22,4 +26,20 @@ fn the_page_works_in_chromium() {
 
     println!("{}", ran.stdout);
     assert_eq!(ran.status, Some(0), "{}", ran.stderr);
+}
+
+#[test]
+fn the_demo_opens_a_console_on_its_own_data() {
+    let home = Home::empty();
+    let mut command = home.command(&["--json", "demo", "--console"]);
+    let mut child = command.env("TMPDIR", home.scratch("")).stdout(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+    let mut printed = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let links = printed.find(|line| line["url"].is_string()).unwrap();
+    let address = links["url"].as_str().unwrap().split('/').nth(2).unwrap().to_owned();
+    let served = Served { child, address, links };
+
+    let page = served.page("url").ok("session/page", json!({"sessionId": "demo"}));
+
+    assert_eq!(page["branches"].as_array().unwrap().len(), 2);
 }

@@ -1,6 +1,6 @@
 //! The methods that shape sessions for the page.
 
-use hookwell::session::{BranchName, Draft, SessionStore, StoreOptions, TenantId};
+use hookwell::session::{Draft, SessionStore, StoreOptions, TenantId};
 use serde_json::{Value, json};
 
 use super::served::{Served, Socket};
@@ -35,7 +35,7 @@ fn random_tree(random: &mut fastrand::Rng, events: u64) -> (Vec<Draft>, Vec<(Str
             on = paths.len() - 1;
         }
         let (name, path) = &mut paths[on];
-        let event = draft("custom.step", json!({})).on(&BranchName::new(name.clone()).unwrap());
+        let event = draft("custom.step", json!({})).on(name.as_str());
         drafts.push(event.after(*path.last().unwrap()));
         path.push(seq);
     }
