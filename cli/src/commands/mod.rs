@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     #[command(flatten)]
     Runtime(runtime::Command),
@@ -38,6 +39,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum SessionCommand {
     #[command(flatten)]
     Store(session_store::Command),

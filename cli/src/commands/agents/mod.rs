@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Guard an agent: add Hookwell to its settings
     Connect(connect::Args),

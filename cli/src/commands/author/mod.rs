@@ -14,6 +14,7 @@ use crate::failure::Result;
 use project::Project;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Start an extension, a skill or a prompt
     New(new::New),

@@ -22,6 +22,7 @@ use crate::failure::{Failure, Result};
 const USUAL_PORT: u16 = 7412;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open the web console: sessions, questions, packages and prompts
     Console(Args),

@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Name the OCI registries that this home pushes to or follows
     #[command(subcommand)]

@@ -5,6 +5,7 @@ use crate::context::{Context, table};
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Add a remote. Logins come from Docker's config
     Add {

@@ -11,6 +11,7 @@ use crate::context::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Turn packages on, with the dependencies that they need
     Enable {

@@ -8,6 +8,7 @@ use crate::context::{Context, table};
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Key {
     /// Make a key. It is trusted for nothing until `trust add`
     New {
@@ -88,6 +89,7 @@ impl Key {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Trust {
     /// Trust what a key signs in one namespace
     Add {

@@ -8,6 +8,7 @@ use crate::context::{Context, table};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List the packages
     List {

@@ -14,6 +14,7 @@ use crate::context::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     #[command(flatten)]
     Store(store::Command),

@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Sign and store an extension, a skill or a prompt
     Publish {

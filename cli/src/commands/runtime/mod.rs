@@ -15,6 +15,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// See the whole story in a temporary home
     Demo(demo::Args),

@@ -11,6 +11,7 @@ use crate::context::{Context, table};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Set a secret. Its value is read from standard input, never from the command line
     Set {

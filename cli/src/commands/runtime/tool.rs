@@ -10,6 +10,7 @@ use crate::context::{Context, table};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// The tools of the enabled extensions
     List,

@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Serve JSON-RPC to agent runtimes
     Serve(listen::Serve),

@@ -10,6 +10,7 @@ use crate::context::{Context, table};
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Make a token for --tenant, and print it. Only its hash is kept
     #[command(alias = "create")]

@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::failure::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show what the model would see
     Context(show::Args),

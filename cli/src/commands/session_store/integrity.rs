@@ -14,6 +14,7 @@ use crate::context::{Context, table};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check a log's chain and seal, and name the first bad line
     #[command(group = clap::ArgGroup::new("what").required(true))]

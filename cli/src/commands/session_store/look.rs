@@ -12,6 +12,7 @@ use crate::context::{Context, table};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// List sessions, the last updated first
     List {

@@ -13,6 +13,7 @@ use crate::context::{Context, table};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Remove a session and all that was derived from it, leaving a signed tombstone
     Erase {

@@ -18,6 +18,7 @@ use crate::failure::Result;
 const DEEPEST_INDENT: usize = 20;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Draw a session's branches
     Tree { id: SessionId },

@@ -16,6 +16,7 @@ use crate::context::{Context, table};
 use crate::failure::{Failure, Result};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Scan, import, preview, read and sync SKILL.md folders
     #[command(subcommand)]
@@ -28,6 +29,7 @@ pub enum Command {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum SkillCommand {
     /// Read skills in place, and say what would be repaired or left out
     Scan(load::Sources),

@@ -17,6 +17,7 @@ use crate::failure::{Failure, Result};
 const MAX_INPUT_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Fill in a prompt's variables and print it
     Render(Render),

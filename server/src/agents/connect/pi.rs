@@ -10,11 +10,12 @@ use super::{ConnectError, Launcher};
 
 macro_rules! sources {
     ($($path:literal),* $(,)?) => {
-        &[$(($path, include_str!(concat!("../../../../adapters/", $path)))),*]
+        &[$(($path, include_str!(concat!("../../../adapters/", $path)))),*]
     };
 }
 
 /// Pi runs TypeScript as it is. The layout is that of `adapters/`, so the imports hold.
+/// The crate has links to those sources, so that `cargo package` takes them along.
 const SOURCES: &[(&str, &str)] = sources![
     "pi/src/bridge.ts",
     "pi/src/gates.ts",
