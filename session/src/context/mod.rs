@@ -143,7 +143,10 @@ impl Context {
     /// Whether it takes at most `budget` tokens. No more is counted than is needed to tell.
     pub fn fits(&self, budget: usize) -> bool {
         let within = |size: fn(&Message) -> usize| {
-            self.messages.iter().try_fold(budget, |left, message| left.checked_sub(size(message))).is_some()
+            self.messages
+                .iter()
+                .try_fold(budget, |left, message| left.checked_sub(size(message)))
+                .is_some()
         };
         within(Message::tokens_at_most) || within(Message::tokens)
     }
