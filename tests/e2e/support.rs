@@ -34,6 +34,11 @@ pub fn tool(variable: &str) -> Option<PathBuf> {
     path
 }
 
+/// Whether to run the long versions of the fault tests, as `scripts/soak` does.
+pub fn is_soak() -> bool {
+    std::env::var_os("HOOKWELL_SOAK").is_some()
+}
+
 /// A `tool.before` event.
 pub fn call(id: &str, tool: &str, input: Value) -> Value {
     json!({"type": "tool.before", "data": {"call_id": id, "tool": tool, "input": input}})

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::support::{Home, Ran, call, checkout};
+use crate::support::{Home, Ran, call, checkout, is_soak};
 
 fn release(home: &Home, version: &str) {
     let folder = checkout("examples/misbehave");
@@ -256,7 +256,7 @@ fn a_killed_publish_or_rollback_leaves_the_old_generation_or_the_new() {
     home.ok(&["publish", "notes", "--enable"]);
     let whole = start.elapsed();
 
-    for round in 0..30 {
+    for round in 0..if is_soak() { 300 } else { 30 } {
         write_skill(&home, &round.to_string());
         let before = state();
         let args: &[&str] =

@@ -68,7 +68,7 @@ fn mutated(good: &[u8], rng: &mut fastrand::Rng) -> Vec<u8> {
 /// `accepts` must take the good input, and refuse at least one mutation of it.
 fn mutate(good: impl AsRef<[u8]>, rounds: u64, accepts: impl Fn(&[u8]) -> bool) {
     assert!(accepts(good.as_ref()));
-    let rounds = if std::env::var_os("HOOKWELL_SOAK").is_some() { rounds * 100 } else { rounds };
+    let rounds = if crate::support::is_soak() { rounds * 100 } else { rounds };
     let refused = (0..rounds).filter(|&seed| {
         let input = mutated(good.as_ref(), &mut fastrand::Rng::with_seed(seed));
         let accepted = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| accepts(&input)));

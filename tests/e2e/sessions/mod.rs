@@ -18,7 +18,7 @@ use std::path::Path;
 use hookwell::session::{SessionStore, Sessions, StoreOptions, TenantId};
 use serde_json::{Value, json};
 
-use crate::support::Home;
+use crate::support::{Home, is_soak};
 
 fn prompt(text: &str) -> Value {
     json!({"type": "user.message", "data": {"text": text}})
@@ -78,6 +78,3 @@ fn shell(home: &Home, script: &str) {
 }
 
 #[cfg(unix)]
-fn is_soak() -> bool {
-    std::env::var_os("HOOKWELL_SOAK").is_some()
-}

@@ -144,7 +144,7 @@ fn footprint() -> String {
 /// With `HOOKWELL_SOAK`, ten times as many calls.
 pub fn memory() {
     let Some(stage) = Stage::new().filter(|_| cfg!(target_os = "linux")) else { return };
-    let calls = if std::env::var_os("HOOKWELL_SOAK").is_some() { 1_000_000 } else { 100_000 };
+    let calls = if crate::support::is_soak() { 1_000_000 } else { 100_000 };
     let manifest = |version: u32| {
         format!(
             "version = \"{version}.0.0\"\n{ON_TOOLS}\n[limits]\nfuel = 1_000_000\ntimeout_ms = 20\nmemory_mib = 4"
