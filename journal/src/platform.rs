@@ -140,3 +140,16 @@ pub fn change_stamp(metadata: &Metadata) -> u64 {
     let changed = std::os::windows::fs::MetadataExt::last_write_time(metadata);
     changed ^ identity(metadata).1.rotate_right(24)
 }
+
+/// A file that lives in this process's memory alone, and a path that opens it while it is held.
+/// Only Linux has them.
+pub fn memory_file() -> Option<(File, std::path::PathBuf)> {
+    #[cfg(target_os = "linux")]
+    {
+        let file = rustix::fs::memfd_create("hookwell", rustix::fs::MemfdFlags::CLOEXEC).ok()?;
+        let path = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
+        Some((file.into(), path.into()))
+    }
+    #[cfg(not(target_os = "linux"))]
+    None
+}

@@ -5,6 +5,7 @@
 //! therefore fails too.
 
 use std::hash::{Hash, Hasher};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{fs, io};
@@ -38,6 +39,9 @@ impl Cache {
 
     pub(super) fn get(&self, engine: &Engine, digest: &Digest) -> Result<Lookup> {
         let (path, mut mac) = self.entry(engine, digest)?;
+        if let Some(component) = through_memory_file(engine, &path, mac.clone()) {
+            return Ok(Lookup::Hit(component));
+        }
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Lookup::Miss),
             read => read.map_err(Error::io("read", &path))?,
@@ -84,6 +88,31 @@ impl Cache {
         }
         Ok(self.key.get_or_init(|| blake3::derive_key("hookwell compile cache 1", &stored)))
     }
+}
+
+/// The quick way to load an entry, where the platform has it: one copy, of which only the pages
+/// that run are touched. Mapping the entry itself would let it change after it was checked.
+fn through_memory_file(
+    engine: &Engine,
+    entry: &Path,
+    mut mac: blake3::Hasher,
+) -> Option<Component> {
+    let (mut entry, (mut copy, copy_path)) =
+        (fs::File::open(entry).ok()?, platform::memory_file()?);
+    let mut tag = [0; 32];
+    let mut left = usize::try_from(entry.metadata().ok()?.len()).ok()?.checked_sub(tag.len())?;
+    let mut buffer = vec![0; 64 << 10];
+    while left > 0 {
+        let piece = &mut buffer[..left.min(64 << 10)];
+        entry.read_exact(piece).and_then(|()| copy.write_all(piece)).ok()?;
+        mac.update(piece);
+        left -= piece.len();
+    }
+    entry.read_exact(&mut tag).ok().filter(|()| mac.finalize() == tag)?;
+    // SAFETY: the MAC shows that `put` wrote these very bytes, and nothing else writes to the copy.
+    #[allow(unsafe_code)]
+    let component = unsafe { Component::deserialize_file(engine, copy_path) };
+    component.ok()
 }
 
 fn create_key(path: &Path) -> io::Result<Vec<u8>> {

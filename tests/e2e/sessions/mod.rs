@@ -76,5 +76,3 @@ fn shell(home: &Home, script: &str) {
             .success()
     );
 }
-
-#[cfg(unix)]
