@@ -52,7 +52,8 @@ fn sql_loss(text: &str) -> Option<&'static str> {
     code_of(text, true).split(';').find_map(|statement| {
         let is_gap = |c: char| !c.is_ascii_alphanumeric() && c != '_';
         let words: Vec<_> = statement.split(is_gap).filter(|word| !word.is_empty()).collect();
-        let every_row = !words.contains(&"where") && !words.contains(&"limit");
+        let always = matches!(words[..], [.., "where", "true" | "1"] | [.., "where", "1", "1"]);
+        let every_row = always || !(words.contains(&"where") || words.contains(&"limit"));
         match words.as_slice() {
             ["drop", "database" | "schema" | "keyspace" | "owned", ..] => Some("drops a database"),
             ["drop", "table" | "tablespace", ..] => Some("drops a table"),

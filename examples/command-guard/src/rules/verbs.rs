@@ -35,6 +35,7 @@ fn patterns(program: &str) -> Option<(Family, &'static [&'static str])> {
         "aws" => &[
             "s3 rb",
             "s3 rm --recursive",
+            "s3 sync --delete !--dryrun",
             "ec2 terminate-instances|delete-volume|delete-snapshot|delete-vpc",
             "* delete-bucket|delete-db-*|delete-table|delete-stack|delete-cluster|\
              delete-*-cluster|delete-file-system|delete-hosted-zone|delete-repository|\
@@ -45,7 +46,7 @@ fn patterns(program: &str) -> Option<(Family, &'static [&'static str])> {
             ".. projects|instances|clusters|databases|disks|snapshots|buckets|secrets|backups delete",
             "storage rm -r|-R|--recursive",
         ],
-        "gsutil" => &["rb", "rm -r|-R|-rf"],
+        "gsutil" => &["rb", "rm -r|-R|-rf", "rsync -d !-n"],
         "bq" => &["rm"],
         "az" => &[
             ".. group|vm|aks|account|server|flexible-server|db|disk|keyvault|cosmosdb delete|purge",
@@ -74,6 +75,7 @@ fn patterns(program: &str) -> Option<(Family, &'static [&'static str])> {
         "prisma" => (Family::Database, &["migrate reset", "db push --force-reset"]),
         "manage.py" | "django-admin" => (Family::Database, &["flush|reset_db"]),
         "artisan" => (Family::Database, &["migrate:fresh|migrate:reset|migrate:refresh|db:wipe"]),
+        "supabase" => (Family::Database, &["db reset --linked|--db-url"]),
         "mix" => (Family::Database, &["ecto.drop|ecto.reset"]),
         "flyway" => (Family::Database, &["clean"]),
         "zfs" | "zpool" => (Family::System, &["destroy !-n"]),

@@ -52,6 +52,12 @@ impl Shell<'_> {
                 [] => line("*"),
                 operands => line(&operands.join("\n")),
             },
+            "git"
+                if args().operands == ["ls-files"]
+                    && !args().has("-d -o -i -m --deleted --others --ignored --modified") =>
+            {
+                line("*")
+            }
             "git" if args().has("--show-toplevel") => line(&self.policy.places.start),
             _ => String::new(),
         };
