@@ -52,9 +52,10 @@ impl PiFile {
         let mut place = 0;
         let mut follows_gap = false;
         let mut types: HashSet<_> = KNOWN_TYPES.split(' ').map(str::to_owned).collect();
-        for (number, line) in lines {
+        let mut lines = lines.peekable();
+        while let Some((number, line)) = lines.next() {
             let parsed = object(content(line));
-            if parsed.is_err() && !line.ends_with(b"\n") && is_cut_short(content(line)) {
+            if parsed.is_err() && lines.peek().is_none() && is_cut_short(content(line)) {
                 let note = "it is cut short, as a killed Pi leaves its last line, and was left out";
                 file.warnings.push(Problem::new(number, note));
                 break;

@@ -113,6 +113,8 @@ fn a_last_line_torn_at_any_byte_is_a_warning() {
     let (session, report) = import(&chat, &whole[..start + 30], false).unwrap();
 
     assert_eq!((texts(&session), report.warnings[0].line), (vec!["one".to_owned()], 3));
+    let with_blank_lines = format!("{}\r\n\n", &whole[..start + 30]);
+    assert!(PiFile::parse(with_blank_lines.as_bytes(), &ImportOptions::default()).is_ok());
 }
 
 #[test]
