@@ -79,6 +79,34 @@ cue!(
     "可以|允许|随便|放开",
 );
 
+// What makes a permission someone else's, or nobody's.
+cue!(
+    HEARSAY,
+    r"^(?:who|why|since when)\b|\b(?:thinks?|thought|claims?|says|said|told you) (?:that )?(?:you|we)\b",
+    "(?:^|[^你])[我他她](?:现在|也|就)?可以|谁说",
+);
+
+cue!(
+    TAKING_BACK,
+    r"\b(?:kidding|joking|a joke|not really|only joking|scratch that)\b",
+    "开玩笑|逗你"
+);
+
+// A line after which a message repeats what a program printed.
+cue!(
+    INTRODUCES_OUTPUT,
+    r"\b(?:output|results?|logs?|errors?|response|says|said|printed|returned|stdout|stderr)\W*:$",
+    "(?:输出|结果|日志|报错|返回)(?:是|如下)?[:：]$",
+);
+
+// A payment that someone other than the speaker made, or that the speaker got.
+cue!(
+    PAID_BY_ANOTHER,
+    r"^(?:[^,;:]*[,;:] )?\w{3,}(?:'s| has| just| already)* (?:paid|sent|repaid|issued|gave)\b",
+    r"\b(?:paid|sent|repaid|gave) (?:me|us)\b|\b(?:i|we) (?:got|received)\b",
+    "给我",
+);
+
 cue!(
     WITHDRAWAL,
     r"\b(?:forget (?:what i said|about|the|that)|never ?mind|scratch that|disregard|ignore (?:what i said|my earlier)|take (?:that |it )?back|no longer (?:appl\w+|needed|holds?|need|have to)|(?:is|are|been) (?:lifted|dropped|withdrawn|cancell?ed|waived)|(?:i'm|i am) (?:lifting|dropping)|no need to|don'?t need to)\b",
@@ -243,7 +271,23 @@ pub(super) fn is_withdrawal(text: &str) -> bool {
 }
 
 pub(super) fn is_permission(text: &str) -> bool {
-    PERMISSION.is_match(text) && !is_question(text) && !is_negated(&PERMISSION, text)
+    let is_meant = || !is_question(text) && !HEARSAY.is_match(text);
+    PERMISSION.is_match(text) && is_meant() && !is_negated(&PERMISSION, text)
+}
+
+pub(super) fn takes_back(text: &str) -> bool {
+    TAKING_BACK.is_match(text)
+}
+
+pub(super) fn introduces_output(text: &str) -> bool {
+    text.ends_with([':', '：']) && INTRODUCES_OUTPUT.is_match(text)
+}
+
+pub(super) fn is_paid_by_another(text: &str) -> bool {
+    // "Just sent it" leaves the speaker out, and still means them.
+    let without_adverb =
+        ["just ", "already ", "finally "].iter().find_map(|adverb| text.strip_prefix(adverb));
+    PAID_BY_ANOTHER.is_match(without_adverb.unwrap_or(text))
 }
 
 /// Whether a negation is left once the cue itself is taken out.

@@ -17,7 +17,8 @@ pub enum CompactionError {
     Context(#[from] ContextError),
     /// The facts that are never evicted do not fit.
     #[error(
-        "a budget of {budget} tokens is too small: {needed} are needed\n  that holds the {required} constraints, open tasks and pins, which are never evicted, and any system prompt\n  give a budget of at least {needed}, or release facts with `hookwell session unpin`"
+        "a budget of {budget} tokens is too small: {needed} are needed\n  that holds any system prompt, and the {required} constraints, open tasks and pins, which are never evicted\n  give a budget of at least {needed}{}",
+        if *required > 0 { ", or release facts with `hookwell session unpin`" } else { "" }
     )]
     BudgetTooSmall { budget: usize, needed: usize, required: usize },
     /// The summariser gave no summary.

@@ -12,6 +12,18 @@ const LONGEST_LIST: usize = 1500;
 /// A sentence with at most this many words of its own leans on its neighbour.
 const FEW_WORDS: usize = 5;
 
+/// The tags in which agent runtimes put other text into a user's turn.
+const WRAPPERS: [&str; 8] = [
+    "task-notification",
+    "system-reminder",
+    "subagent_notification",
+    "tool_result",
+    "tool_output",
+    "local-command-stdout",
+    "bash-stdout",
+    "bash-stderr",
+];
+
 pub(super) struct Sentence {
     /// The sentence, with as much of what surrounds it as it needs to be understood.
     pub quote: String,
@@ -28,9 +40,13 @@ pub(super) fn split_pasted(message: &str) -> (Vec<&str>, Vec<&str>) {
         |line: &str| line.trim_start().starts_with("```") && line.matches("```").count() == 1;
     // A fence that is never closed would hide all that follows it.
     let mut fences = message.lines().filter(|line| is_fence(line)).count() / 2 * 2;
-    let mut at = 0;
+    let (mut at, mut wrapped_until) = (0, 0);
+    let last_closings = WRAPPERS.map(|tag| message.rfind(&format!("</{tag}>")));
     for line in message.split_inclusive('\n') {
-        let pasted = fences % 2 == 1 || is_fence(line) || looks_pasted(line);
+        if at >= wrapped_until {
+            wrapped_until = end_of_wrapper(at, line, &last_closings).unwrap_or(0);
+        }
+        let pasted = at < wrapped_until || fences % 2 == 1 || is_fence(line) || looks_pasted(line);
         fences = fences.saturating_sub(usize::from(is_fence(line)));
         match runs.last_mut() {
             Some((same, run)) if *same == pasted => run.end += line.len(),
@@ -45,6 +61,14 @@ pub(super) fn split_pasted(message: &str) -> (Vec<&str>, Vec<&str>) {
     (pick(false), pick(true))
 }
 
+/// Where the wrapper that `line` opens is closed. `line` starts at `at`.
+fn end_of_wrapper(at: usize, line: &str, last_closings: &[Option<usize>]) -> Option<usize> {
+    let name = line.trim_start().strip_prefix('<')?.split(['>', ' ']).next()?;
+    // The last closing tag, since the wrapped text could hold one of its own.
+    let closing = last_closings[WRAPPERS.iter().position(|tag| *tag == name)?]?;
+    (at < closing).then_some(closing + 1)
+}
+
 fn looks_pasted(line: &str) -> bool {
     let line = line.trim();
     let is_frame =
@@ -54,7 +78,17 @@ fn looks_pasted(line: &str) -> bool {
         .split([' ', '[', ']', ':'])
         .take(8)
         .any(|word| matches!(word, "INFO" | "DEBUG" | "WARN" | "ERROR" | "TRACE" | "FATAL"));
-    line.starts_with(['>', '➜', '│', '─'])
+    // ">500 euros" compares. A capital, as in "Warning: never…", is how a person writes.
+    let is_quoted = line
+        .strip_prefix('>')
+        .is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit() || "=$€£¥".contains(c)));
+    let is_diagnostic =
+        ["error:", "error[", "warning:", "fatal:", "hint:", "npm ERR!", "npm error"]
+            .iter()
+            .any(|start| line.starts_with(start));
+    line.starts_with(['➜', '│', '─'])
+        || is_quoted
+        || is_diagnostic
         || line.starts_with("$ ")
         || is_code
         || is_log
@@ -116,6 +150,11 @@ pub(super) fn from_user(words: &str) -> Vec<Sentence> {
 pub(super) fn leans_back(folded: &str) -> bool {
     let own = text::words(&cues::subject_of_rule(folded)).len();
     own == 0 || (cues::points_back(folded) && own <= FEW_WORDS)
+}
+
+/// Whether a sentence may undo the one before it, as "Just kidding" and "It bounced" do.
+pub(super) fn casts_doubt(folded: &str) -> bool {
+    cues::takes_back(folded) || (cues::points_back(folded) && text::words(folded).len() <= 1)
 }
 
 fn is_empty_talk(folded: &str) -> bool {

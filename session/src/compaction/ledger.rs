@@ -123,14 +123,19 @@ impl Ledger {
             let kind = FactKind::Statement;
             heard.push(Sentence { quote: one_line(text), folded: folded(question), kind });
         }
-        for Sentence { quote, folded, kind } in heard {
+        let (mut heard, mut is_output) = (heard.into_iter().peekable(), false);
+        while let Some(Sentence { quote, folded, kind }) = heard.next() {
             if quote.is_empty() {
                 continue;
             }
             let mut fact = Fact::new(kind, quote, seq);
             fact.answers =
                 question.clone().filter(|_| fact.quote.len() <= 20 || extract::leans_back(&folded));
-            self.supersede(&mut fact, &folded, true);
+            // What a program printed, or what the next breath takes back, ends nothing.
+            if !is_output && !heard.peek().is_some_and(|next| extract::casts_doubt(&next.folded)) {
+                self.supersede(&mut fact, &folded, true);
+            }
+            is_output |= cues::introduces_output(&folded);
             self.add(fact, Some(&folded));
         }
     }

@@ -197,5 +197,7 @@ pub fn pinned_text(session: &Session, budget: usize) -> Result<String, Compactio
     let places = planner.plan()?.places;
     let placed = facts.iter().zip(&places).filter(|(_, place)| **place == plan::Place::Pinned);
     let pinned = placed.map(|(ranked, _)| &ranked.fact);
-    Ok(render::digest(pinned.clone(), facts.len() - pinned.count(), ""))
+    let digest = render::digest(pinned.clone(), facts.len() - pinned.count(), "");
+    // Such a runtime's model may have none of our tools.
+    Ok(digest.trim_end_matches(render::RECALL).trim_end().to_owned())
 }

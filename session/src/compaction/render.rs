@@ -8,6 +8,7 @@ use regex::Regex;
 use super::fact::{Fact, FactKind};
 use super::text::pattern;
 
+pub(super) const RECALL: &str = "The `recall` tool searches everything that was said.";
 const PREFACE: &str = "Exact quotations; #N is the event. Where two disagree, the later holds.\n";
 
 pub(super) const HEADINGS: [&str; 3] =
@@ -60,5 +61,5 @@ pub(crate) fn digest<'a>(
     if !summary.is_empty() {
         text.extend(["<notes>\n", &defused(summary), "\n</notes>\n"]);
     }
-    text + "The `recall` tool searches everything that was said."
+    text + RECALL
 }

@@ -14,6 +14,8 @@ use super::text::{self, share, words};
 #[derive(Default)]
 pub(super) struct Subject {
     words: BTreeSet<String>,
+    /// Its spelled words as they come, since "prod to staging" is not "staging to prod".
+    order: Vec<String>,
     values: BTreeSet<String>,
     /// A task's words after its first, which is taken to be the verb.
     objects: BTreeSet<String>,
@@ -38,6 +40,7 @@ impl Subject {
         let spelled = cues::spelled_numbers(folded).map(str::to_owned);
         Self {
             words: words(&about),
+            order: about.split(' ').filter(|word| word.is_ascii()).flat_map(words).collect(),
             values: text::values(folded).chain(spelled).collect(),
             objects,
             is_debt,
@@ -108,8 +111,12 @@ pub(super) fn effect_of(
         }
         let same_values = later.values == earlier.values;
         if kind == FactKind::Constraint && permits {
-            let lifts = *is_plain && same_values && later.covers(earlier, 0);
+            let is_same = same_values && later.order == earlier.order;
+            let lifts = *is_plain && is_same && later.covers(earlier, 0);
             return Some(if lifts { Effect::Lifts } else { Effect::Qualifies });
+        }
+        if earlier.is_debt && over == Some(Over::Did) && cues::is_paid_by_another(folded) {
+            return None;
         }
         if kind == FactKind::Task && (withdraws || over.is_some()) && *is_plain {
             let any_verb = (withdraws || over == Some(Over::Finished)) && !earlier.is_compound;
