@@ -163,7 +163,17 @@ impl State {
     }
 
     pub fn package(&self, name: &PackageName) -> Result<Package> {
-        self.find_package(name)?.ok_or_else(|| Error::NoPackage { name: name.to_string() })
+        self.find_package(name)?.ok_or_else(|| {
+            let bundled = PackageName::new(crate::name::BUNDLED, name.short()).ok();
+            let hint = bundled
+                .filter(|bundled| self.find_package(bundled).is_ok_and(|found| found.is_some()));
+            Error::NoPackage {
+                name: hint.map_or_else(
+                    || name.to_string(),
+                    |bundled| format!("{name}, but there is {bundled}"),
+                ),
+            }
+        })
     }
 
     pub fn active(&self, name: &PackageName) -> Result<Option<Version>> {

@@ -152,6 +152,11 @@ fn init_again_keeps_the_admins_choices() {
 }
 
 #[test]
+fn a_bundled_packages_short_name_gets_a_pointer_to_its_full_one() {
+    Home::new().run(&["show", "command-guard"]).expect(1).says("there is hookwell/command-guard");
+}
+
+#[test]
 fn completions_name_the_commands() {
     for shell in ["bash", "zsh", "fish", "powershell"] {
         assert!(Home::empty().ok(&["completions", shell]).contains("rollback"), "{shell}");
