@@ -23,6 +23,8 @@ rust-version = "1.91"
 license = "MIT OR Apache-2.0"
 
 [features]
+default = ["allocator"]
+allocator = ["dep:dlmalloc"]
 sources = []
 
 [dependencies]
@@ -30,6 +32,7 @@ serde = "1"
 serde_json = { version = "1", features = ["float_roundtrip", "preserve_order"] }
 
 [target.'cfg(target_arch = "wasm32")'.dependencies]
+dlmalloc = { version = "0.2.14", features = ["global"], optional = true }
 wit-bindgen = { version = "0.61.1", default-features = false, features = ["macros", "realloc", "std"] }
 "#
 );

@@ -15,6 +15,11 @@ pub mod bindings {
     });
 }
 
+/// Unlike the standard library's older copy, this one starts in the heap that the linker left.
+#[cfg(feature = "allocator")]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 pub struct Exports<H>(PhantomData<H>);
 
 impl<H: Hooks> Exports<H> {

@@ -12,13 +12,18 @@ use crate::failure::{Failure, Result};
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const INSTALL: &str = "install Rust from https://rustup.rs";
+/// Growing memory changes the host's page tables, which stalls its other threads. Every call starts
+/// afresh, so a guest begins with the heap that a usual call needs. Untouched pages cost nothing.
+const INITIAL_HEAP_BYTES: usize = 512 << 10;
 
 pub fn build(dir: &Path) -> Result<Vec<u8>> {
     let toolchain = Toolchain::find(dir)?;
     let mut cargo = toolchain.cargo(dir);
     cargo.args(["build", "--release", "--lib", "--target", TARGET]);
     cargo.args(["--message-format", "json-render-diagnostics"]);
-    add_flags(&mut cargo, toolchain.remaps(dir)?);
+    let mut flags = toolchain.remaps(dir)?;
+    flags.push(format!("-Clink-arg=--initial-heap={INITIAL_HEAP_BYTES}"));
+    add_flags(&mut cargo, flags);
     let module = module_in(&output_of(&mut cargo, INSTALL)?).ok_or_else(|| {
         let message = format!(
             "the crate in {} builds no WebAssembly module\n  \
