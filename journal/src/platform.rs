@@ -141,6 +141,15 @@ pub fn change_stamp(metadata: &Metadata) -> u64 {
     changed ^ identity(metadata).1.rotate_right(24)
 }
 
+/// How many files this process may have open: its limit on Linux, and a safe guess elsewhere.
+pub fn most_open_files() -> usize {
+    #[cfg(target_os = "linux")]
+    let most = rustix::process::getrlimit(rustix::process::Resource::Nofile).current;
+    #[cfg(not(target_os = "linux"))]
+    let most = Some(256_u64);
+    most.and_then(|most| most.try_into().ok()).unwrap_or(usize::MAX)
+}
+
 /// A file that lives in this process's memory alone, and a path that opens it while it is held.
 /// Only Linux has them.
 pub fn memory_file() -> Option<(File, std::path::PathBuf)> {

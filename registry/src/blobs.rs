@@ -57,6 +57,13 @@ impl Blobs {
         }
     }
 
+    /// Whether the stored file has this hash, without holding it in memory. [`Self::get`] says why not.
+    pub fn is_intact(&self, digest: &Digest, most: u64) -> bool {
+        fs::File::open(self.path(digest))
+            .and_then(|file| Digest::of_stream(file.take(most.saturating_add(1))))
+            .is_ok_and(|found| found == *digest)
+    }
+
     /// Stores `bytes` unless they are there already; a damaged copy is replaced.
     pub fn put(&self, digest: &Digest, bytes: &[u8], flush: bool) -> Result<()> {
         if let Some(pretended) = &self.pretended {

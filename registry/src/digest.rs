@@ -1,5 +1,5 @@
-use std::fmt;
 use std::str::FromStr;
+use std::{fmt, io};
 
 use sha2::{Digest as _, Sha256};
 
@@ -15,6 +15,19 @@ impl Digest {
     /// The hash of `bytes`.
     pub fn of(bytes: &[u8]) -> Self {
         Self(Sha256::digest(bytes).into())
+    }
+
+    /// The hash of all that `source` gives, in constant memory.
+    pub(crate) fn of_stream(mut source: impl io::Read) -> io::Result<Self> {
+        let (mut hash, mut buffer) = (Sha256::new(), [0; 16 << 10]);
+        loop {
+            match source.read(&mut buffer) {
+                Ok(0) => return Ok(Self(hash.finalize().into())),
+                Ok(read) => hash.update(&buffer[..read]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
     }
 
     /// The hash itself.

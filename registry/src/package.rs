@@ -105,6 +105,17 @@ impl VerifiedPackage {
         Ok(files)
     }
 
+    /// Fails as [`Self::component`] would, but keeps no bytes.
+    #[doc(hidden)]
+    pub fn check_component(&self) -> Result<()> {
+        match (&self.0.contents, self.0.listing.file(&self.manifest().component)) {
+            (Contents::Stored(blobs), Some(file)) if blobs.is_intact(&file.digest, file.size) => {
+                Ok(())
+            }
+            _ => self.component().map(drop),
+        }
+    }
+
     /// An extension's component.
     pub fn component(&self) -> Result<Vec<u8>> {
         self.read(&self.manifest().component)

@@ -8,8 +8,9 @@ use std::time::Duration;
 use hookwell::session::compaction::{self, Options};
 use hookwell::session::context::Context;
 use hookwell::session::{At, Session, SessionStore, StoreOptions};
+use sha2::{Digest, Sha256};
 
-use crate::measure::{Times, alternate, figure, peak_mib, repeat, row};
+use crate::measure::{Times, alternate, figure, peak_mib, row};
 use crate::support::{Home, shared};
 use reference::Pi;
 
@@ -41,7 +42,16 @@ fn context() {
             .collect()
     };
 
-    let ours = repeat(15, build).p50();
+    let log = home.log_path("real");
+    let skim = || {
+        for line in std::fs::read_to_string(&log).unwrap().lines() {
+            std::hint::black_box(Sha256::digest(line));
+            serde_json::from_str::<serde::de::IgnoredAny>(line).unwrap();
+        }
+    };
+
+    let (ours, floor) = alternate(101, build, skim);
+    let (ours, floor) = (ours.p50(), floor.p50());
     for (format, file) in [("v1", real.to_str().unwrap()), ("v3", &current)] {
         let theirs = Times::new(times(file)).p50();
         row(
@@ -51,6 +61,8 @@ fn context() {
             theirs,
             "≤ 0.2×",
         );
+        let work = "Its floor: hashing each line of the log and skipping over its JSON";
+        row(work, floor, &format!("Pi's loader on {format}, warm"), theirs, "");
     }
     let (ours, theirs) = alternate(
         7,

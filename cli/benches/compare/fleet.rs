@@ -12,7 +12,7 @@ fn requests() {
     let Some(server) = servers::Server::start() else { return };
     let (admin, follower) = server.pair();
     let idle = server.requests_of(|| follower.ok(&["sync"]));
-    figure("Requests of a sync with nothing new", idle.len(), "at most 2");
+    figure("Requests of a sync with nothing new", idle.len(), "≤ 2");
 
     admin.release("notes", "2.0.0");
     admin.ok(&["push", "origin"]);

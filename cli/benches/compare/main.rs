@@ -1,6 +1,7 @@
 //! Hookwell beside its peers and floors, in one run: `cargo bench [-- NAME...]`.
 
 mod agents;
+mod bare;
 mod console;
 mod context;
 mod fleet;
@@ -18,6 +19,9 @@ mod support;
 type Bench = (&'static str, fn());
 
 fn main() {
+    if let Some(compiled) = std::env::var_os(bare::AS_PROCESS) {
+        return bare::process(compiled.as_ref());
+    }
     // `cargo test --all-targets` runs this too, without `--bench`.
     if !std::env::args().any(|argument| argument == "--bench") {
         return;

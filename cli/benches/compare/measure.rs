@@ -43,7 +43,17 @@ pub fn alternate<A, B>(
 
 /// The peak resident memory of a command in MiB, as GNU `time` reports it.
 pub fn peak_mib(command: &Command) -> f64 {
+    peak_mib_from(command, Stdio::null())
+}
+
+/// As [`peak_mib`], with a file as the command's input.
+pub fn peak_mib_on(command: &Command, input: &str) -> f64 {
+    peak_mib_from(command, std::fs::File::open(input).unwrap().into())
+}
+
+fn peak_mib_from(command: &Command, input: Stdio) -> f64 {
     let mut timed = Command::new("/usr/bin/time");
+    timed.stdin(input);
     timed.args(["-f", "%M"]).arg(command.get_program()).args(command.get_args());
     timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let output = timed.stdout(Stdio::null()).output().expect("memory is measured with GNU time");
@@ -55,7 +65,15 @@ pub fn peak_mib(command: &Command) -> f64 {
 /// A row that sets our time beside a peer's. The ratio is ours over theirs.
 pub fn row(work: &str, ours: Duration, beside: &str, theirs: Duration, target: &str) {
     let ratio = ours.as_secs_f64() / theirs.as_secs_f64();
-    println!("| {work} | {ours:.1?} | {beside} | {theirs:.1?} | {ratio:.3}× | {target} |");
+    let most = target.strip_prefix("≤ ").and_then(|it| it.strip_suffix('×')?.parse::<f64>().ok());
+    let verdict = if most.is_some_and(|most| ratio > most) { ", **missed**" } else { "" };
+    println!("| {work} | {ours:.1?} | {beside} | {theirs:.1?} | {ratio:.3}× | {target}{verdict} |");
+}
+
+/// The rows of the median and of the 99th percentile.
+pub fn rows(work: &str, ours: &Times, beside: &str, theirs: &Times, target: &str) {
+    row(work, ours.p50(), beside, theirs.p50(), target);
+    row("The same, p99", ours.p99(), "", theirs.p99(), "");
 }
 
 /// A row for a figure that has a bound and no peer.

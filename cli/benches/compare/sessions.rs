@@ -14,7 +14,7 @@ use hookwell::session::{
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::measure::{alternate, figure, peak_mib, repeat, row};
+use crate::measure::{Times, alternate, figure, peak_mib, repeat, row};
 use crate::support::Home;
 
 pub const BENCHES: &[crate::Bench] = &[
@@ -116,7 +116,10 @@ fn postgres() {
         &database,
         "CREATE TABLE peer (id bigserial PRIMARY KEY, line bytea NOT NULL)",
     );
-    let script = format!("INSERT INTO peer (line) VALUES ('{}');\n", "x".repeat(bytes));
+    let insert = format!("INSERT INTO peer (line) VALUES ('{}');\n", "x".repeat(bytes));
+    let locked = format!(
+        "SELECT pg_advisory_lock(:client_id);\n{insert}SELECT pg_advisory_unlock(:client_id);\n"
+    );
 
     for clients in [1, 8] {
         let ours = || {
@@ -133,7 +136,7 @@ fn postgres() {
             });
             began.elapsed().div_f64(appends as f64)
         };
-        let pgbench = || {
+        let pgbench = |script: &str| {
             let mut pgbench = server.program("pgbench");
             let options =
                 format!("-n -M prepared -T 1 -c {clients} -j {clients} -U app -f - {database}");
@@ -144,10 +147,17 @@ fn postgres() {
             let rate = report.split("tps = ").nth(1).and_then(|rest| rest.split(' ').next());
             Duration::from_secs_f64(1.0 / rate.unwrap().parse::<f64>().unwrap())
         };
-        let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (0..3).map(|_| (ours(), pgbench())).unzip();
-        ours.sort();
-        theirs.sort();
-        let work = format!("An append to PostgreSQL, {clients} at a time");
-        row(&work, ours[1], &format!("pgbench inserting {bytes} bytes"), theirs[1], "≤ 2×");
+        let rounds = [(); 5].map(|()| [ours(), pgbench(&insert), pgbench(&locked)]);
+        let [ours, theirs, floor] =
+            [0, 1, 2].map(|side| Times::new(rounds.map(|round| round[side]).into()).p50());
+        let beside = format!("pgbench inserting {bytes} bytes");
+        row(
+            &format!("An append to PostgreSQL, {clients} at a time"),
+            ours,
+            &beside,
+            theirs,
+            "≤ 2×",
+        );
+        row("Its floor: pgbench inserting under a lock", floor, &beside, theirs, "");
     }
 }

@@ -105,13 +105,7 @@ fn beside_pi(Imported { home, count, .. }: &Imported) {
     let theirs = Times::new(theirs).p50();
     for (command, ours) in [("skill preview", previews), ("search", searches)] {
         let work = format!("`{command}` of 5,000 skills, whole process");
-        row(
-            &work,
-            Times::new(ours).p50(),
-            "Pi's loader, without its start-up",
-            theirs,
-            "at most 0.1×",
-        );
+        row(&work, Times::new(ours).p50(), "Pi's loader, without its start-up", theirs, "≤ 0.1×");
     }
 }
 

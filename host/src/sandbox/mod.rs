@@ -104,8 +104,8 @@ impl ExtensionRuntime {
     }
 
     fn cached(&self, package: &VerifiedPackage) -> Result<Lookup> {
-        // Read only to be checked: a package that has been changed must not run from its cache.
-        package.component()?;
+        // A package that has been changed must not run from its cache.
+        package.check_component()?;
         self.0.cache.get(&self.engine()?.0, key(package))
     }
 

@@ -3,8 +3,8 @@
 use std::fs::{self, File, Metadata, TryLockError};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -17,9 +17,9 @@ use crate::{JournalError, platform};
 pub(super) const LINES: &str = "log.jsonl";
 const LOCK: &str = ".lock";
 
-/// How many logs of this process keep their file open while idle. The rest open it for each use,
-/// so any number of logs fit under the limit on file handles.
-const KEPT_OPEN: usize = 64;
+/// How many logs of this process keep their file open while idle: a sixteenth of its file handles,
+/// and 1,024 at most. The rest open it for each use, so any number of logs fit under the limit.
+static KEPT_OPEN: LazyLock<usize> = LazyLock::new(|| (platform::most_open_files() / 16).min(1_024));
 static OPEN: AtomicUsize = AtomicUsize::new(0);
 
 struct Handle {
@@ -75,7 +75,7 @@ impl FileLog {
         let file = file.map_err(self.failed("open", &self.path))?;
         let metadata = file.metadata().map_err(self.failed("open", &self.path))?;
         let handle = Arc::new(Handle { file, identity: platform::identity(&metadata), read_only });
-        if OPEN.fetch_add(1, Ordering::Relaxed) < KEPT_OPEN && read_only.is_none() {
+        if OPEN.fetch_add(1, Ordering::Relaxed) < *KEPT_OPEN && read_only.is_none() {
             *kept = Some(handle.clone());
         }
         Ok(handle)

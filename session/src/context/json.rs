@@ -145,8 +145,8 @@ impl<'a> Object<'a> {
     }
 }
 
-impl<'a> Deserialize<'a> for Object<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+impl<'de: 'a, 'a> Deserialize<'de> for Object<'a> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Members;
         impl<'a> Visitor<'a> for Members {
             type Value = Object<'a>;
@@ -163,7 +163,8 @@ impl<'a> Deserialize<'a> for Object<'a> {
                 Ok(Object(members))
             }
         }
-        deserializer.deserialize_map(Members)
+        let Object(members) = deserializer.deserialize_map(Members)?;
+        Ok(Self(members))
     }
 }
 

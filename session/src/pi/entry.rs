@@ -47,6 +47,18 @@ impl<'a> Imported<'a> {
         let imported: Self = serde_json::from_str(record.host.imported.as_deref()?.get()).ok()?;
         (imported.from == "pi").then_some(imported)
     }
+
+    /// The members of the record's entry, in one pass over its text.
+    pub(super) fn entry_of(record: &'a Record) -> Option<Object<'a>> {
+        #[derive(Deserialize)]
+        struct Whole<'a> {
+            from: &'a str,
+            #[serde(borrow)]
+            entry: Object<'a>,
+        }
+        let whole: Whole = serde_json::from_str(record.host.imported.as_deref()?.get()).ok()?;
+        (whole.from == "pi").then_some(whole.entry)
+    }
 }
 
 fn draft(kind: &str, data: Raw, id: Option<&str>, entry: Option<&RawValue>) -> Draft {

@@ -17,23 +17,20 @@ pub(crate) fn message_of(record: &Record) -> Option<Message> {
         "tool.after" => Role::ToolResult,
         MESSAGE => return Some(whole_message(seq, &Object::of(&record.data))),
         BRANCH_SUMMARY => {
-            let entry = Object::of(Imported::of(record)?.entry?);
+            let entry = Imported::entry_of(record)?;
             entry.text("summary").filter(|summary| !summary.is_empty())?;
             return Some(summary(seq, Role::BranchSummary, &entry, "fromId"));
         }
         _ => return None,
     };
-    let fields = Object::of(Imported::of(record)?.entry?).get("message").map(ToOwned::to_owned);
+    let fields = Imported::entry_of(record)?.get("message").map(ToOwned::to_owned);
     let message = Message::new(seq, role, Content::Logged(moved_content(record)?));
     Some(Message { fields, imported: true, ..message })
 }
 
 /// The system checkpoint, if there is one, and the summary.
 pub(crate) fn compaction_messages(record: &Record) -> Vec<Message> {
-    let entry = Imported::of(record)
-        .and_then(|imported| imported.entry)
-        .map(Object::of)
-        .unwrap_or_default();
+    let entry = Imported::entry_of(record).unwrap_or_default();
     let checkpoint = entry.get("systemMessage").map(|system| message_from(record.seq, system));
     let summary = summary(record.seq, Role::CompactionSummary, &entry, "tokensBefore");
     checkpoint.into_iter().chain([summary]).collect()

@@ -5,18 +5,13 @@ use std::time::Duration;
 
 use hookwell::Event;
 
-use super::bare::Bare;
 use super::{Stage, component};
-use crate::measure::{Times, figure, once, peak_mib, repeat, row};
+use crate::bare::Bare;
+use crate::measure::{Times, figure, once, peak_mib, repeat, rows};
 use crate::support::{Ran, checkout, tool};
 
 /// What an agent leaves between two calls, at the least.
 const AGENT_GAP: Duration = Duration::from_millis(2);
-
-fn rows(work: &str, ours: &Times, beside: &str, theirs: &Times, target: &str) {
-    row(work, ours.p50(), beside, theirs.p50(), target);
-    row("The same, p99", ours.p99(), "", theirs.p99(), "");
-}
 
 /// Each side takes turns of one pass over the session, so that each runs warm and a busy machine
 /// slows both alike.
@@ -56,13 +51,7 @@ pub fn sandboxed_call() {
 
     let (ours, floor) =
         in_turns(lines.len(), call, |index| drop(bare.call(&lines[index], "shell")));
-    rows(
-        "A sandboxed call on a fresh instance",
-        &ours,
-        "bare wasmtime, pooled",
-        &floor,
-        "at most 1.5×",
-    );
+    rows("A sandboxed call on a fresh instance", &ours, "bare wasmtime, pooled", &floor, "≤ 1.5×");
 
     let Some(built) = tool("HOOKWELL_BENCH_EXTISM") else { return };
     let file = stage.home.write("events.jsonl", lines.join("\n"));
@@ -83,7 +72,7 @@ pub fn sandboxed_call() {
         &ours,
         "Extism, a fresh instance",
         &times(extism("fresh", 10, Duration::ZERO)),
-        "at most 0.25×",
+        "≤ 0.25×",
     );
     let paced = (0..3 * lines.len()).map(|index| {
         std::thread::sleep(AGENT_GAP);
@@ -95,7 +84,7 @@ pub fn sandboxed_call() {
         &paced,
         "Extism, one instance reused",
         &times(extism("reused", 3, AGENT_GAP)),
-        "at most 2×",
+        "≤ 2×",
     );
     let run = stage.home.command(&["run", "--session", "memory", &file]);
     peak_mib(&run); // Fills the tests' compile cache.
@@ -127,7 +116,7 @@ pub fn whole_dispatch() {
         &ours,
         "bare wasmtime, the same guard",
         &floor,
-        "at most 3×",
+        "≤ 3×",
     );
 
     let mut python = Command::new("/usr/bin/python3");
@@ -139,7 +128,7 @@ pub fn whole_dispatch() {
         &ours,
         "a Python hook that only parses",
         &hook,
-        "at most 0.004×",
+        "≤ 0.004×",
     );
 
     let replay = stage.home.command(&["replay", "real"]);

@@ -6,8 +6,9 @@ use std::time::Duration;
 use hookwell::{Event, Session};
 use serde_json::json;
 
-use super::{Stage, change};
-use crate::measure::{alternate, figure, once, repeat, row};
+use super::{Stage, change, component};
+use crate::bare::Bare;
+use crate::measure::{alternate, figure, repeat, row};
 
 const ON_TOOLS: &str = "[[hooks]]\nevents = [\"tool.before\"]";
 
@@ -43,10 +44,10 @@ pub fn extensions() {
         with.p50(),
         "the guard alone",
         without.p50(),
-        "at most 1.05×",
+        "≤ 1.05×",
     );
     let (ten, one) = alternate(1_000, dispatcher(&busy, "s"), dispatcher(&alone, "t"));
-    row("A dispatch through ten guards", ten.p50(), "one guard", one.p50(), "at most 10×");
+    row("A dispatch through ten guards", ten.p50(), "one guard", one.p50(), "≤ 10×");
 }
 
 pub fn event_size() {
@@ -62,38 +63,50 @@ pub fn event_size() {
         move || assert!(session.dispatch(event.clone()).unwrap().failures.is_empty())
     };
     let (large, small) = alternate(30, of_size(1_000_000), of_size(100_000));
-    row("A dispatch of 1 MB", large.p50(), "one of 100 kB", small.p50(), "at most 10×");
+    row("A dispatch of 1 MB", large.p50(), "one of 100 kB", small.p50(), "≤ 10×");
+}
+
+/// Runs `half(0)` and `half(1)` at the same time.
+fn on_two_cores(half: impl Fn(usize) + Sync) {
+    std::thread::scope(|scope| {
+        scope.spawn(|| half(0));
+        half(1);
+    });
 }
 
 pub fn many_sessions() {
-    const EVENTS: usize = 40_000;
+    const EVENTS: usize = 10_000;
+    const ROUNDS: usize = 9;
     let Some(stage) = Stage::new() else { return };
     let open: Vec<Session> =
         (0..1_000).map(|n| stage.host.session(&format!("s{n}")).unwrap()).collect();
     let feed = |sessions: &[Session], events: usize| {
-        sessions
-            .iter()
-            .cycle()
-            .zip(stage.events())
-            .take(events)
-            .for_each(|(session, event)| drop(session.dispatch(event).unwrap()));
+        for (session, event) in sessions.iter().cycle().zip(stage.events()).take(events) {
+            assert!(session.dispatch(event).unwrap().failures.is_empty());
+        }
     };
     feed(&open, 2_000);
+    let (one, beside) = (|| feed(&open[..1], EVENTS), "one session on one core");
 
-    let one = once(|| feed(&open[..1], EVENTS));
-    let all = once(|| {
-        std::thread::scope(|scope| {
-            open.chunks(500).for_each(|half| drop(scope.spawn(|| feed(half, EVENTS / 2))))
-        })
-    });
-
+    let halves = || on_two_cores(|half| feed(&open[half * 500..][..500], EVENTS / 2));
+    let (all, alone) = alternate(ROUNDS, halves, one);
     row(
-        "40,000 events over 1,000 sessions on two cores",
-        all,
-        "one session on one core",
-        one,
-        "at most 0.59×",
+        "10,000 events over 1,000 sessions on two cores",
+        all.p50(),
+        beside,
+        alone.p50(),
+        "≤ 0.588×",
     );
+    let (all, alone) = alternate(ROUNDS, || feed(&open, EVENTS), one);
+    row("The same on one core", all.p50(), beside, alone.p50(), "about 1×");
+
+    let bare = Bare::new(&component("command-guard"), &json!({}));
+    let calls = |count: usize| {
+        stage.lines.iter().cycle().take(count).for_each(|line| drop(bare.call(line, "shell")));
+    };
+    let (two, alone) = alternate(ROUNDS, || on_two_cores(|_| calls(EVENTS / 2)), || calls(EVENTS));
+    let work = "Its floor: 10,000 calls to the guard in bare wasmtime, on two cores";
+    row(work, two.p50(), "on one", alone.p50(), "");
 }
 
 pub fn spinning_neighbour() {
@@ -122,7 +135,7 @@ pub fn spinning_neighbour() {
         beside.p99(),
         "the same when quiet",
         quiet.p99(),
-        "at most 2×",
+        "≤ 2×",
     );
 }
 
@@ -190,6 +203,6 @@ pub fn memory() {
     figure(
         &format!("The worst overrun among the {} of those that met their deadline", overruns.len()),
         format!("{worst:.1?}"),
-        "at most 20 ms",
+        "≤ 20 ms",
     );
 }

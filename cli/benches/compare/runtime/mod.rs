@@ -1,6 +1,5 @@
 //! The sandbox and the dispatch, on the tool calls of the real Pi session.
 
-mod bare;
 mod calls;
 mod growth;
 
@@ -71,6 +70,6 @@ fn change() -> Change {
     Change::new("bench", "a benchmark")
 }
 
-fn component(example: &str) -> Vec<u8> {
+pub fn component(example: &str) -> Vec<u8> {
     std::fs::read(checkout(&format!("examples/{example}/extension.wasm"))).unwrap()
 }

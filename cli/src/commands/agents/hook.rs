@@ -39,7 +39,10 @@ impl Args {
 
         let (home, tenant) = (context.home(), context.tenant_id());
         let reply = hook::answer(protocol, &input, move || {
-            Ok((Host::builder(home?).one_shot().open()?, tenant?))
+            let host = Host::builder(home?).one_shot().open()?;
+            // The process ends with its answer, which frees all this in one step.
+            std::mem::forget(host.clone());
+            Ok((host, tenant?))
         });
 
         let _ = io::stderr().write_all(reply.stderr.as_bytes());

@@ -1,0 +1,77 @@
+//! The floor: wasmtime alone, pooled and pre-linked, with fuel and epochs on and nothing else.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use wasmtime::component::{Component, ComponentExportIndex, InstancePre, Linker};
+use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, Store};
+
+/// With this variable, the benchmarks' binary runs [`process`] on the file that it names.
+pub const AS_PROCESS: &str = "HOOKWELL_BENCH_BARE";
+
+fn config() -> Config {
+    let mut config = Config::new();
+    config.consume_fuel(true).epoch_interruption(true);
+    config.generate_address_map(false).native_unwind_info(cfg!(windows));
+    config
+}
+
+/// What [`process`] loads.
+pub fn precompile(component: &[u8]) -> Vec<u8> {
+    Engine::new(&config()).unwrap().precompile_component(component).unwrap()
+}
+
+/// The least that a sandboxed hook can do: map a compiled guard unchecked, and call it once.
+pub fn process(compiled: &Path) {
+    let payload: Value = serde_json::from_reader(std::io::stdin().lock()).unwrap();
+    let data = json!({"tool": payload["tool_name"], "input": payload["tool_input"]});
+    let engine = Engine::new(&config()).unwrap();
+    // SAFETY: the benchmark that started this process wrote the file, from `precompile`.
+    #[allow(unsafe_code)]
+    let component = unsafe { Component::deserialize_file(&engine, compiled) }.unwrap();
+    let event = json!({"type": "tool.before", "data": data}).to_string();
+    print!("{}", Bare::link(&component, &json!({})).call(&event, "shell"));
+}
+
+pub struct Bare {
+    linked: InstancePre<()>,
+    gate: ComponentExportIndex,
+    context: String,
+}
+
+impl Bare {
+    pub fn new(component: &[u8], settings: &Value) -> Self {
+        let mut pool = PoolingAllocationConfig::new();
+        pool.linear_memory_keep_resident(256 << 10)
+            .table_keep_resident(64 << 10)
+            .pagemap_scan(Enabled::Auto);
+        let engine = Engine::new(config().allocation_strategy(pool)).unwrap();
+        Self::link(&Component::new(&engine, component).unwrap(), settings)
+    }
+
+    fn link(component: &Component, settings: &Value) -> Self {
+        let mut linker = Linker::new(component.engine());
+        linker.define_unknown_imports_as_traps(component).unwrap();
+        let hooks = component.get_export_index(None, "hookwell:extension/hooks@1.0.0");
+        let gate = component.get_export_index(hooks.as_ref(), "gate").unwrap();
+        let context = json!({"session": "", "seq": 0, "time_ms": 0, "extension": "bare", "role": "decide", "settings": settings});
+        Self {
+            linked: linker.instantiate_pre(component).unwrap(),
+            gate,
+            context: context.to_string(),
+        }
+    }
+
+    /// On a fresh instance. `class` is what the host would have told the guest.
+    pub fn call(&self, event: &str, class: &str) -> String {
+        let context = format!("{{\"tool_class\":\"{class}\",{}", &self.context[1..]);
+        let mut store = Store::new(self.linked.engine(), ());
+        store.set_fuel(1_000_000_000).unwrap();
+        store.set_epoch_deadline(1);
+        let instance = self.linked.instantiate(&mut store).unwrap();
+        let gate = instance
+            .get_typed_func::<_, (Result<String, String>,)>(&mut store, &self.gate)
+            .unwrap();
+        gate.call(&mut store, (event, context.as_str())).unwrap().0.unwrap()
+    }
+}
