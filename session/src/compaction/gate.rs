@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use serde::{Deserialize, Serialize};
 
 use super::cues;
@@ -125,8 +125,9 @@ impl Claims {
         let mut rules: Vec<_> =
             claims.iter().zip(&lines).filter(|(claim, _)| claim.is_rule).collect();
         // Most of a history is tool output, and most values are found without reading it.
-        let (results, talk): (Vec<_>, Vec<_>) =
+        let (mut results, talk): (Vec<_>, Vec<_>) =
             history.iter().partition(|message| message.role == Role::ToolResult);
+        results.sort_by_key(|result| result.content.bytes());
         for message in talk.into_iter().chain(results) {
             if values.is_empty() && new_words.is_empty() && rules.is_empty() {
                 break;
@@ -222,7 +223,9 @@ fn is_looping(lines: &[&str]) -> bool {
 pub(super) fn judge(facts: &[(&Fact, bool)], context: &[Message], claims: &Claims) -> Fidelity {
     let quotes = facts.iter().map(|(fact, _)| defused(&fact.quote).into_owned());
     let mut quoted = vec![false; facts.len()];
-    if let Ok(finder) = AhoCorasick::builder().build(quotes) {
+    // A DFA takes longer to build than it saves on one context.
+    let kind = Some(AhoCorasickKind::ContiguousNFA);
+    if let Ok(finder) = AhoCorasick::builder().kind(kind).build(quotes) {
         for message in context {
             let text = one_line(&message.readable());
             for found in finder.find_overlapping_iter(&*defused(&text)) {

@@ -188,6 +188,14 @@ impl Content {
     pub(crate) fn text_block(text: &str) -> Self {
         Self::Blocks(vec![Block::Text(text.to_owned()).write()])
     }
+
+    /// The size of its JSON.
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Logged(content) => content.get().len(),
+            Self::Blocks(blocks) => blocks.iter().map(|block| block.get().len()).sum(),
+        }
+    }
 }
 
 impl Serialize for Content {

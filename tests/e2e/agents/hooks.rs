@@ -46,6 +46,7 @@ fn a_turn_with_no_objection_is_silent_and_logged_alike_in_every_runtime() {
 
         for event in turn {
             assert_eq!(hook(&home, runtime, &event), Value::Null, "{runtime}: {event}");
+            assert_eq!(home.json(&["session", "verify", SESSION])["status"], "sealed", "{event}");
         }
 
         let expected = "session.start user.message turn.start tool.before tool.after \
@@ -54,7 +55,6 @@ fn a_turn_with_no_objection_is_silent_and_logged_alike_in_every_runtime() {
         let (call, result) = (&logged(&home, "tool.before")[0], &logged(&home, "tool.after")[0]);
         assert_eq!((&result["call_id"], &result["output"]), (&call["call_id"], &json!("a.txt")));
         assert_eq!(call["runtime"], runtime);
-        assert!(home.ok(&["session", "verify", SESSION]).contains("sealed"));
     }
 }
 

@@ -30,6 +30,9 @@ impl Call {
         let mut round = Round { call: self, session: tenant.session(log.id())?, verdict };
         round.run()?;
         round.settle();
+        // Or else each later hook reads all since the turn began. If the log is busy, its holder
+        // seals; and an unsealed tail still verifies, so a failure must not undo the verdict.
+        let _ = log.lock(Duration::ZERO).and_then(|mut writer| writer.seal());
         Ok(round.verdict)
     }
 }
