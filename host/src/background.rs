@@ -8,6 +8,7 @@ use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
+use hookwell_journal::network;
 use tokio::runtime::{Builder, Runtime};
 
 /// How often a blocked caller looks up from its future.
@@ -81,7 +82,6 @@ pub(crate) fn drive<T, E>(
 
 /// A client builder with a TLS provider in place. An embedder's own choice of provider stands.
 pub(crate) fn http_client() -> reqwest::ClientBuilder {
-    #[allow(deprecated, reason = "the other provider needs a C toolchain and minutes to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    reqwest::Client::builder().user_agent(concat!("hookwell/", env!("CARGO_PKG_VERSION")))
+    network::ensure_tls_provider();
+    reqwest::Client::builder().user_agent(network::USER_AGENT)
 }

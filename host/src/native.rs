@@ -3,11 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use hookwell_registry::{Capability, OnFailure, Role, TrustLevel};
+use hookwell_registry::{Capability, HookSpec, OnFailure, Role, TrustLevel};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::plan::{Body, Extension, Hook};
+use crate::plan::{Body, Extension};
 use crate::sandbox::Stop;
 use crate::{Event, FailureKind, Limits, json_text};
 
@@ -38,7 +38,7 @@ type Function = dyn Fn(&Event) -> Vec<Action> + Send + Sync;
 #[derive(Clone)]
 pub struct NativeHook {
     name: String,
-    hook: Hook,
+    hook: HookSpec,
     priority: i64,
     function: Arc<Function>,
 }
@@ -51,14 +51,8 @@ impl NativeHook {
         events: &[&str],
         function: impl Fn(&Event) -> Vec<Action> + Send + Sync + 'static,
     ) -> Self {
-        let events = events.iter().map(|&event| event.to_owned()).collect();
-        let hook = Hook {
-            events,
-            role,
-            on_failure: OnFailure::Continue,
-            classes: Vec::new(),
-            cooldown_s: 0,
-        };
+        let mut hook = HookSpec::default();
+        (hook.events, hook.role) = (events.iter().map(|&event| event.to_owned()).collect(), role);
         Self { name: format!("native/{name}"), hook, priority: 0, function: Arc::new(function) }
     }
 

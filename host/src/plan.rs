@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use hookwell_registry::{
-    Activation, Capability, Digest, OnFailure, Role, ToolClass, ToolSpec, TrustLevel,
+    Activation, Capability, Digest, HookSpec, Role, ToolClass, ToolSpec, TrustLevel,
     VerifiedPackage,
 };
 use serde_json::value::RawValue;
@@ -30,7 +30,7 @@ pub(crate) struct Extension {
     pub trust: TrustLevel,
     pub grant: Vec<Capability>,
     pub priority: i64,
-    pub hooks: Vec<Hook>,
+    pub hooks: Vec<HookSpec>,
     pub tools: Vec<ToolSpec>,
     pub limits: Limits,
     pub settings: Box<RawValue>,
@@ -45,35 +45,9 @@ pub(crate) enum Body {
     Native(NativeHook),
 }
 
-#[derive(Clone)]
-pub(crate) struct Hook {
-    pub events: Vec<String>,
-    pub role: Role,
-    pub on_failure: OnFailure,
-    pub classes: Vec<ToolClass>,
-    pub cooldown_s: u64,
-}
-
-impl Hook {
-    fn covers(&self, kind: &str, class: Option<ToolClass>) -> bool {
-        let fits = |pattern: &String| {
-            pattern.strip_suffix('*').map_or(pattern == kind, |start| kind.starts_with(start))
-        };
-        self.events.iter().any(fits)
-            && class.is_none_or(|class| self.classes.is_empty() || self.classes.contains(&class))
-    }
-}
-
 impl Extension {
     pub(crate) fn new(activation: &Activation, ceiling: Limits, body: Body) -> Self {
         let name = activation.id().name.to_string();
-        let hook = |spec: &hookwell_registry::HookSpec| Hook {
-            events: spec.events.clone(),
-            role: spec.role,
-            on_failure: spec.on_failure,
-            classes: spec.classes.clone(),
-            cooldown_s: spec.cooldown_s.unwrap_or(0),
-        };
         Self {
             id: activation.id().to_string(),
             digest: activation.digest().to_string(),
@@ -82,7 +56,7 @@ impl Extension {
             trust: activation.trust(),
             grant: activation.grant().iter().cloned().collect(),
             priority: activation.priority().into(),
-            hooks: activation.hooks().iter().map(hook).collect(),
+            hooks: activation.hooks().to_vec(),
             tools: activation.tools().to_vec(),
             limits: Limits::granted(activation.limits(), ceiling),
             settings: json_text::raw(activation.settings()),
@@ -103,10 +77,16 @@ impl Extension {
     }
 
     /// Its hook for this event in `role`. Of several, the one that is strictest on failure.
-    pub(crate) fn hook(&self, role: Role, kind: &str, class: Option<ToolClass>) -> Option<&Hook> {
+    pub(crate) fn hook(
+        &self,
+        role: Role,
+        kind: &str,
+        class: Option<ToolClass>,
+    ) -> Option<&HookSpec> {
         self.hooks
             .iter()
-            .filter(|hook| hook.role == role && hook.covers(kind, class))
+            .filter(|hook| hook.role == role && hook.matches(kind))
+            .filter(|hook| class.is_none_or(|class| hook.matches_class(class)))
             .max_by_key(|hook| hook.on_failure)
     }
 
@@ -130,7 +110,7 @@ impl Plan {
         &'a self,
         kind: &'a str,
         class: Option<ToolClass>,
-    ) -> impl Iterator<Item = (&'a Arc<Extension>, &'a Hook)> {
+    ) -> impl Iterator<Item = (&'a Arc<Extension>, &'a HookSpec)> {
         [Role::Modify, Role::Decide].into_iter().flat_map(move |role| {
             self.extensions
                 .iter()

@@ -33,6 +33,9 @@ mod hash;
 mod journal;
 mod key;
 mod lines;
+#[cfg(feature = "network")]
+#[doc(hidden)]
+pub mod network;
 #[doc(hidden)]
 pub mod platform;
 mod seal;

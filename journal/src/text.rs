@@ -62,3 +62,13 @@ pub fn excerpt(text: &str, most: usize) -> String {
     }
     line.into_iter().collect()
 }
+
+/// The line that holds the byte at `offset`, counted from 1.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    after(&text.as_bytes()[..offset.min(text.len())]).line
+}
+
+/// Whether `name` is `pattern`, or starts with what a `pattern` that ends in `*` has before that.
+pub fn matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
+}

@@ -1,5 +1,6 @@
 //! What a manifest says about a package's hooks, tools and limits.
 
+use hookwell_journal::text;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, Schema};
@@ -118,17 +119,13 @@ pub struct HookSpec {
 impl HookSpec {
     /// Whether it subscribes to events of this type.
     pub fn matches(&self, event: &str) -> bool {
-        self.events.iter().any(|pattern| matches_event(pattern, event))
+        self.events.iter().any(|pattern| text::matches(pattern, event))
     }
 
     /// Whether its filter lets a tool of this class through.
     pub fn matches_class(&self, class: ToolClass) -> bool {
         self.classes.is_empty() || self.classes.contains(&class)
     }
-}
-
-pub(crate) fn matches_event(pattern: &str, event: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == event, |prefix| event.starts_with(prefix))
 }
 
 /// A tool that an extension offers.

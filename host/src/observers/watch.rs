@@ -80,7 +80,11 @@ impl Session {
                     };
                     self.observe(
                         call,
-                        Sighting { record: &record, cooldown_s: hook.cooldown_s, is_job: false },
+                        Sighting {
+                            record: &record,
+                            cooldown_s: hook.cooldown_s.unwrap_or(0),
+                            is_job: false,
+                        },
                         progress,
                     )?;
                 }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use hookwell_journal::text::excerpt;
-use hookwell_journal::{Fault, FaultKind};
+use hookwell_journal::{Fault, FaultKind, network};
 use hookwell_registry::prompts::{Message, ModelSettings, Recording};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
 use serde::Deserialize;
@@ -237,7 +237,8 @@ impl ModelClient {
             }
             let body = serde_json::from_slice(&bytes)
                 .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
-            let retry_after = retry_after(response.headers());
+            let asked = response.headers().get(RETRY_AFTER);
+            let retry_after = asked.and_then(|header| network::retry_after(header.as_bytes()));
             Ok(Answer { status: response.status().as_u16(), retry_after, body })
         };
         background::wait(exchange, Instant::now() + self.timeout)
@@ -304,16 +305,6 @@ impl Answer {
             _ => Ok(text),
         }
     }
-}
-
-/// Seconds, or an HTTP date.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let value = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    if let Ok(seconds) = value.parse::<f64>() {
-        return Duration::try_from_secs_f64(seconds).ok();
-    }
-    let then = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-    Some(jiff::Timestamp::now().duration_until(then).try_into().unwrap_or_default())
 }
 
 fn causes(error: &dyn std::error::Error) -> String {

@@ -1,6 +1,7 @@
 //! The event types that a hook can name. A misspelt one would leave a guard silently idle.
 
-use crate::spec::matches_event;
+use hookwell_journal::text;
+
 use crate::{Error, Result};
 
 const TYPES: [&str; 13] = [
@@ -36,7 +37,7 @@ const FAMILIES: [&str; 10] = [
 const SESSION_RECORDS: [&str; 2] = ["session.interrupt", "session.steer"];
 
 pub(super) fn check(pattern: &str) -> Result<()> {
-    let known = TYPES.iter().chain(&SESSION_RECORDS).any(|event| matches_event(pattern, event))
+    let known = TYPES.iter().chain(&SESSION_RECORDS).any(|event| text::matches(pattern, event))
         || FAMILIES
             .iter()
             .any(|family| pattern.strip_prefix(family).is_some_and(|it| !it.is_empty()));

@@ -86,9 +86,8 @@ impl Compiled {
             if locate(&self.family, &target)
                 .is_none_or(|(prompt, file)| prompt.files.get(file).is_none())
             {
-                let before = template.source().bytes().take(written.start());
                 return Err(PromptError::Template {
-                    line: before.filter(|&byte| byte == b'\n').count() + 1,
+                    line: hookwell_journal::text::line_at(template.source(), written.start()),
                     problem: format!(
                         "{:?} is neither a file of this prompt nor one of its dependencies\n  \
                          to include another prompt, list it under [dependencies]",

@@ -1,5 +1,6 @@
 //! The params, results and notifications that more than one family of methods uses.
 
+use hookwell::journal::text;
 use hookwell::session::{At, BranchName, Record, Session as Log};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -95,10 +96,7 @@ impl Shown {
 impl EventFilter {
     pub fn show(&self, record: &Record) -> Option<Shown> {
         let Record { seq, parent, time, kind, hash, .. } = record;
-        let names_it = |name: &String| match name.strip_suffix('*') {
-            Some(prefix) => kind.starts_with(prefix),
-            None => kind == name,
-        };
+        let names_it = |pattern: &String| text::matches(pattern, kind);
         if self.types.as_ref().is_some_and(|types| !types.iter().any(names_it)) {
             return None;
         }

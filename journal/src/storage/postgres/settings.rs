@@ -4,7 +4,6 @@ use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use tokio_postgres::Config;
@@ -97,13 +96,7 @@ impl Settings {
 
     /// TLS always checks the server's certificate and name.
     pub fn tls(&self) -> Result<MakeRustlsConnect> {
-        // A provider that the program has chosen stays.
-        let provider = CryptoProvider::get_default().cloned().unwrap_or_else(|| {
-            #[allow(deprecated, reason = "ring lacks post-quantum exchange, but builds anywhere")]
-            let ring = rustls::crypto::ring::default_provider();
-            let _ = ring.clone().install_default();
-            ring.into()
-        });
+        let provider = crate::network::ensure_tls_provider();
         let mut roots = rustls::RootCertStore::empty();
         if let Some(path) = &self.root_certificates {
             let unreadable =

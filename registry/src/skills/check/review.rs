@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use hookwell_journal::text::{decode, excerpt};
+use hookwell_journal::text::{decode, excerpt, line_at};
 use regex::Regex;
 
 use super::{Finding, Severity};
@@ -87,7 +87,7 @@ pub(super) fn findings(path: &str, bytes: &[u8], executable: bool) -> Vec<Findin
     };
     let mut report = |code, places: &mut dyn Iterator<Item = (usize, String)>| {
         for (at, message) in places.take(MAX_REPEATS) {
-            let line = text.bytes().take(at).filter(|&byte| byte == b'\n').count() + 1;
+            let line = line_at(&text, at);
             all.push(finding(code, Some(line), message));
         }
         if let more @ 1.. = places.count() {

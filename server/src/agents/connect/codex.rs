@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use hookwell::journal::text::line_at;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -21,8 +22,7 @@ impl Config {
     pub fn read(places: &Places) -> Result<Self, ConnectError> {
         let file = Found::read(&places.codex.join("config.toml"))?;
         let document = file.text().parse::<DocumentMut>().map_err(|error| {
-            let before = error.span().and_then(|span| file.text().get(..span.start));
-            let line = before.unwrap_or_default().matches('\n').count() + 1;
+            let line = line_at(file.text(), error.span().unwrap_or_default().start);
             ConnectError::malformed(&file.path, format!("{} on line {line}", error.message()))
         })?;
         Ok(Self { file, document })

@@ -5,11 +5,10 @@ mod report;
 mod seen;
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use hookwell::registry::Capability;
 use hookwell::{Event, SecretSource, Trial};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::ProgressBar;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
@@ -20,9 +19,6 @@ use crate::failure::{Failure, Result};
 use fixture::{Case, Input, Step};
 use report::{CaseReport, Report};
 pub use seen::Seen;
-
-/// Above this a component carries an interpreter, and compiling it takes long enough to say so.
-const LARGE_COMPONENT_BYTES: u64 = 4 << 20;
 
 #[derive(clap::Args)]
 pub struct Test {
@@ -63,17 +59,7 @@ pub fn load(context: &Context, extension: &Extension) -> Result<Trial> {
         build::build(context, extension)?;
     }
     let size = extension.component().metadata().map_or(0, |metadata| metadata.len());
-    let spinner = (size > LARGE_COMPONENT_BYTES).then(|| {
-        build::progress(&format!(
-            "compiling {} MiB to native code; the result is cached",
-            size >> 20
-        ));
-        let style = ProgressStyle::with_template("{spinner} {elapsed}");
-        let spinner = ProgressBar::new_spinner()
-            .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        spinner.enable_steady_tick(Duration::from_millis(100));
-        spinner
-    });
+    let spinner = crate::progress::compiling(size);
     let trial = Trial::open(&context.home()?, &extension.dir);
     spinner.inspect(ProgressBar::finish_and_clear);
     Ok(trial?)
