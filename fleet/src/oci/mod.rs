@@ -1,23 +1,23 @@
 //! Talking to one repository of an OCI registry, which is trusted with nothing.
 
 mod artifact;
+mod downloads;
+mod failures;
 mod login;
-mod manifests;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeSet;
-use std::fmt::Display;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use hookwell_journal::text::excerpt;
+use hookwell_journal::network::{USER_AGENT, ensure_tls_provider};
 use oci_client::client::{ClientConfig, ClientProtocol};
-use oci_client::errors::{DigestError, OciDistributionError as OciError, OciErrorCode};
+use oci_client::errors::OciDistributionError as OciError;
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 use reqwest::header::HeaderValue;
 
 pub(crate) use artifact::{Artifact, Blob, Medium};
+use failures::unreachable;
 pub(crate) use login::Scheme;
 
 use crate::{Error, Remote, Result};
@@ -31,7 +31,6 @@ const CONNECTING: Duration = Duration::from_secs(10);
 /// For a manifest or a token; a blob may be large, and gets [`TRANSFERRING`].
 const ANSWERING: Duration = Duration::from_secs(30);
 const TRANSFERRING: Duration = Duration::from_secs(900);
-const USER_AGENT: &str = concat!("hookwell/", env!("CARGO_PKG_VERSION"));
 
 fn pause(attempt: u32) -> Duration {
     Duration::from_millis(250 << attempt)
@@ -72,26 +71,32 @@ pub(crate) struct Connection {
     remote: Remote,
     http: reqwest::Client,
     scheme: RefCell<Option<Scheme>>,
+    /// The last one that was granted for downloads.
+    token: RefCell<Option<String>>,
     /// Found on first use, since a credential helper is a process.
     login: OnceCell<RegistryAuth>,
-    /// Made on first use: most polls need only a manifest.
+    /// Made on first use: downloads do without it.
     client: OnceCell<Client>,
     has_config: OnceCell<()>,
 }
 
 impl Connection {
     fn new(remote: &Remote, scheme: Option<Scheme>) -> Result<Self> {
-        // An error means that another part of the program has installed one.
-        #[allow(
-            deprecated,
-            reason = "ring lacks post-quantum key exchange, but needs no CMake to build"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        ensure_tls_provider();
         let http = reqwest::Client::builder().user_agent(USER_AGENT).https_only(!remote.plain_http);
-        let http = http.connect_timeout(CONNECTING).timeout(ANSWERING).build();
+        let http =
+            http.connect_timeout(CONNECTING).read_timeout(ANSWERING).timeout(ANSWERING).build();
         let http = http.map_err(|error| unreachable(remote, &error))?;
-        let (login, client, has_config) = Default::default();
-        Ok(Self { remote: remote.clone(), http, scheme: scheme.into(), login, client, has_config })
+        let (token, login, client, has_config) = Default::default();
+        Ok(Self {
+            remote: remote.clone(),
+            http,
+            scheme: scheme.into(),
+            token,
+            login,
+            client,
+            has_config,
+        })
     }
 
     fn reference(&self, tag: &str) -> Reference {
@@ -157,42 +162,6 @@ impl Connection {
                 .ok_or_else(|| Error::OtherArtifact { what: what(), expected: medium.noun() })
         };
         self.manifest(reference).await?.map(parse).transpose()
-    }
-
-    /// Exactly the bytes that `blob` names. No more than its size is read.
-    pub async fn blob(&self, blob: &Blob, medium: Medium, what: &impl Display) -> Result<Vec<u8>> {
-        let (most, limit) = medium.limit();
-        if blob.size > most {
-            return Err(Error::TooLarge { what: what.to_string(), limit });
-        }
-        let download = async |client: &Client, reference: &Reference| {
-            let mut chunks = client.pull_blob_stream(reference, blob.name().as_str()).await?.stream;
-            let mut bytes = Vec::new();
-            while bytes.len() as u64 <= blob.size {
-                match tokio::time::timeout(ANSWERING, chunks.next())
-                    .await
-                    .map_err(std::io::Error::from)?
-                {
-                    Some(Ok(chunk)) => bytes.extend(chunk),
-                    Some(Err(error))
-                        if !error.get_ref().is_some_and(|it| it.is::<DigestError>()) =>
-                    {
-                        return Err(error.into());
-                    }
-                    _ => break,
-                }
-            }
-            Ok(bytes)
-        };
-        match self.call(download, "").await {
-            Ok(bytes) if blob.is(&bytes) => Ok(bytes),
-            Ok(_) => Err(Error::SwappedBlob { what: what.to_string(), digest: blob.digest }),
-            Err(Error::NotThere { .. }) => Err(Error::NotThere {
-                what: format!("the blob of {what}"),
-                fix: "to upload it again: hookwell push REMOTE --force",
-            }),
-            Err(error) => Err(error),
-        }
     }
 
     pub async fn put_blob(&self, bytes: Vec<u8>, medium: Medium) -> Result<()> {
@@ -261,72 +230,5 @@ impl Connection {
             what: format!("the list of tags at {}", self.remote),
             limit: "1,000,000",
         })
-    }
-
-    fn protocol(&self, problem: impl Into<String>) -> Error {
-        Error::Protocol { host: self.remote.host.clone(), problem: problem.into() }
-    }
-
-    fn failed(&self, error: reqwest::Error) -> Error {
-        match error.status() {
-            Some(status) => self.refused(status.as_u16()),
-            None => unreachable(&self.remote, &error.without_url()),
-        }
-    }
-
-    fn refused(&self, status: u16) -> Error {
-        let Remote { host, repository, .. } = self.remote.clone();
-        match (status, self.login()) {
-            (401 | 403, Ok(RegistryAuth::Basic(user, _))) => {
-                Error::WrongLogin { host, user: user.clone(), repository }
-            }
-            (401 | 403, Ok(_)) => Error::NoLogin { host },
-            (401 | 403, Err(unreadable)) => unreadable,
-            (404, _) => {
-                Error::NotThere { what: format!("{host}/{repository}"), fix: "check the address" }
-            }
-            (429, _) => Error::RateLimited { host },
-            (500.., _) => unreachable(
-                &self.remote,
-                &std::io::Error::other(format!("it answered with status {status}")),
-            ),
-            _ => self.protocol(format!("it answered with status {status}")),
-        }
-    }
-
-    /// What a server wrote is left out: it could repeat our login.
-    fn translate(&self, error: OciError) -> Error {
-        match error {
-            OciError::RequestError(error) => self.failed(error),
-            OciError::IoError(error) => unreachable(&self.remote, &error),
-            OciError::UnauthorizedError { .. } | OciError::AuthenticationFailure(_) => {
-                self.refused(401)
-            }
-            OciError::ServerError { code, .. } => self.refused(code),
-            OciError::RegistryError { envelope, .. } => {
-                self.refused(match envelope.errors.first().map(|it| &it.code) {
-                    Some(OciErrorCode::Unauthorized | OciErrorCode::Denied) => 403,
-                    Some(
-                        OciErrorCode::BlobUnknown
-                        | OciErrorCode::NameUnknown
-                        | OciErrorCode::NotFound,
-                    ) => 404,
-                    Some(OciErrorCode::Toomanyrequests) => 429,
-                    _ => 400,
-                })
-            }
-            _ => self.protocol("its reply breaks the distribution specification"),
-        }
-    }
-}
-
-fn unreachable(remote: &Remote, error: &(dyn std::error::Error + 'static)) -> Error {
-    let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-    let scheme = if remote.plain_http { "HTTP" } else { "HTTPS (for HTTP, use --plain-http)" };
-    Error::Unreachable {
-        host: remote.host.clone(),
-        scheme,
-        cause: excerpt(&root.to_string(), 200),
-        goes_on: String::new(),
     }
 }

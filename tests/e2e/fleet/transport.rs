@@ -60,6 +60,12 @@ fn a_rate_limit_is_waited_out_unless_it_is_long() {
         1
     );
 
+    server.interfere(|request| {
+        reply(429, "retry-after: 3600\r\n", "").filter(|_| request.line.contains("/blobs/"))
+    });
+    let asked = server.requests_of(|| follower.run(&["sync"]).expect(1).says("is limiting"));
+    assert_eq!(asked.iter().filter(|line| line.contains("/blobs/")).count(), 1, "{asked:?}");
+
     let limited = Mutex::new(HashSet::new());
     server.interfere(move |request| {
         let is_first =

@@ -1,8 +1,10 @@
-//! Fetching a manifest. This is the one request that does not go through `oci-client`, which reads
-//! a manifest of any size, hides `Retry-After`, and asks how to log in anew in each process.
+//! Fetching manifests and blobs. These requests do not go through `oci-client`, which reads a
+//! manifest of any size, hides `Retry-After`, and asks how to log in anew in each process.
 
+use std::fmt::Display;
 use std::time::Duration;
 
+use hookwell_journal::network::retry_after;
 use hookwell_registry::Digest;
 use oci_client::secrets::RegistryAuth;
 use reqwest::header::{ACCEPT, RETRY_AFTER, WWW_AUTHENTICATE};
@@ -10,7 +12,7 @@ use reqwest::{RequestBuilder, Response, StatusCode, Url};
 use serde::Deserialize;
 
 use super::artifact::MANIFEST;
-use super::{Connection, Scheme, TRIES, pause};
+use super::{Blob, Connection, Medium, Scheme, TRANSFERRING, TRIES, pause};
 use crate::{Error, Result};
 
 /// The size that the distribution spec asks registries and clients to support.
@@ -20,27 +22,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 impl Connection {
     pub(super) async fn manifest(&self, reference: &str) -> Result<Option<Vec<u8>>> {
-        let (host, scheme) =
-            (self.reference(reference), if self.remote.plain_http { "http" } else { "https" });
-        let url = format!(
-            "{scheme}://{}/v2/{}/manifests/{reference}",
-            host.resolve_registry(),
-            self.remote.repository
-        );
-        let get = async || {
-            self.send(self.authorize(self.http.get(&url).header(ACCEPT, MANIFEST)).await?).await
-        };
-        let mut response = get().await?;
-        if response.status() == StatusCode::UNAUTHORIZED {
-            let challenge = response
-                .headers()
-                .get(WWW_AUTHENTICATE)
-                .and_then(|it| Scheme::parse(it.to_str().ok()?));
-            // Trying a refused password again could lock the account.
-            if self.scheme.replace(challenge.clone()) != challenge {
-                response = get().await?;
-            }
-        }
+        let request = self.http.get(self.url("manifests", reference)).header(ACCEPT, MANIFEST);
+        let response = self.fetch(request).await?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(None);
         }
@@ -53,6 +36,50 @@ impl Connection {
                 Err(Error::SwappedBlob { what, digest })
             }
             _ => Ok(Some(bytes)),
+        }
+    }
+
+    /// Exactly the bytes that `blob` names. No more than its size is read.
+    pub async fn blob(&self, blob: &Blob, medium: Medium, what: &impl Display) -> Result<Vec<u8>> {
+        let (most, limit) = medium.limit();
+        if blob.size > most {
+            return Err(Error::TooLarge { what: what.to_string(), limit });
+        }
+        let request = self.http.get(self.url("blobs", &blob.name())).timeout(TRANSFERRING);
+        let response = self.fetch(request).await?;
+        if response.status() == StatusCode::NOT_FOUND {
+            return Err(Error::NotThere {
+                what: format!("the blob of {what}"),
+                fix: "to upload it again: hookwell push REMOTE --force",
+            });
+        }
+        let bytes = self.body(response, blob.size as usize).await?.filter(|bytes| blob.is(bytes));
+        bytes.ok_or_else(|| Error::SwappedBlob { what: what.to_string(), digest: blob.digest })
+    }
+
+    fn url(&self, collection: &str, name: &str) -> String {
+        let scheme = if self.remote.plain_http { "http" } else { "https" };
+        let (reference, repository) = (self.reference(""), &self.remote.repository);
+        format!("{scheme}://{}/v2/{repository}/{collection}/{name}", reference.resolve_registry())
+    }
+
+    /// Sends `request` with the login that the registry last asked for, and again if it asks anew.
+    async fn fetch(&self, request: RequestBuilder) -> Result<Response> {
+        let (used, had_token) = (self.scheme.borrow().clone(), self.token.borrow().is_some());
+        let again = request.try_clone();
+        let response = self.send(self.authorize(request).await?).await?;
+        if response.status() != StatusCode::UNAUTHORIZED {
+            return Ok(response);
+        }
+        let challenge = response.headers().get(WWW_AUTHENTICATE);
+        let challenge = challenge.and_then(|header| Scheme::parse(header.to_str().ok()?));
+        // A token may have expired, but trying a refused password again could lock the account.
+        let may_help = had_token || challenge != used;
+        self.scheme.replace(challenge);
+        self.token.take();
+        match again.filter(|_| may_help) {
+            Some(request) => self.send(self.authorize(request).await?).await,
+            None => Ok(response),
         }
     }
 
@@ -75,6 +102,9 @@ impl Connection {
             Some(Scheme::Basic) => return self.with_login(request),
             Some(Scheme::Bearer { realm, service }) => (realm, service),
         };
+        if let Some(token) = &*self.token.borrow() {
+            return Ok(request.bearer_auth(token));
+        }
         let is_safe = |url: &Url| {
             url.scheme() == "https" || (self.remote.plain_http && url.scheme() == "http")
         };
@@ -90,8 +120,8 @@ impl Connection {
             .await?;
         let granted = reply.and_then(|json| serde_json::from_slice::<Granted>(&json).ok());
         let token = granted.and_then(|it| it.token.or(it.access_token));
-        Ok(request
-            .bearer_auth(token.ok_or_else(|| self.protocol("its token service gave no token"))?))
+        let token = token.ok_or_else(|| self.protocol("its token service gave no token"))?;
+        Ok(request.bearer_auth(self.token.borrow_mut().insert(token)))
     }
 
     async fn send(&self, request: RequestBuilder) -> Result<Response> {
@@ -101,7 +131,9 @@ impl Connection {
             if response.status() != StatusCode::TOO_MANY_REQUESTS {
                 return Ok(response);
             }
-            match retry_after(&response).unwrap_or(pause(attempt)) {
+            let asked = response.headers().get(RETRY_AFTER);
+            match asked.and_then(|header| retry_after(header.as_bytes())).unwrap_or(pause(attempt))
+            {
                 wait if wait > LONGEST_WAIT => return Ok(response),
                 wait => tokio::time::sleep(wait).await,
             }
@@ -123,12 +155,4 @@ impl Connection {
         }
         Ok(Some(bytes))
     }
-}
-
-fn retry_after(response: &Response) -> Option<Duration> {
-    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
-    value.trim().parse().map(Duration::from_secs).ok().or_else(|| {
-        let until = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-        Some(until.duration_since(jiff::Timestamp::now()).try_into().unwrap_or_default())
-    })
 }
