@@ -3,39 +3,11 @@
 use std::fs;
 use std::path::Path;
 
+use hookwell_adapters::PI_EXTENSION;
 use serde::{Deserialize, Serialize};
 
 use super::file::{Action, FileChange, Found};
 use super::{ConnectError, Launcher};
-
-macro_rules! sources {
-    ($($path:literal),* $(,)?) => {
-        &[$(($path, include_str!(concat!("../../../adapters/", $path)))),*]
-    };
-}
-
-/// Pi runs TypeScript as it is. The layout is that of `adapters/`, so the imports hold.
-/// The crate has links to those sources, so that `cargo package` takes them along.
-const SOURCES: &[(&str, &str)] = sources![
-    "pi/src/bridge.ts",
-    "pi/src/gates.ts",
-    "pi/src/index.ts",
-    "pi/src/mirror.ts",
-    "pi/src/offers.ts",
-    "pi/src/people.ts",
-    "pi/src/session.ts",
-    "pi/src/stream.ts",
-    "pi/src/turns.ts",
-    "typescript/src/client.ts",
-    "typescript/src/errors.ts",
-    "typescript/src/follow.ts",
-    "typescript/src/index.ts",
-    "typescript/src/link.ts",
-    "typescript/src/node.ts",
-    "typescript/src/session.ts",
-    "typescript/src/timeline.ts",
-    "typescript/src/websocket.ts",
-];
 
 const ENTRY: &str = "index.ts";
 const ENTRY_START: &str = "// `hookwell connect pi` writes this folder, and replaces any edit.
@@ -81,7 +53,8 @@ pub(in crate::agents) fn changes(
         };
         format!("{ENTRY_START}{}{ENTRY_END}", serde_json::json!(options))
     });
-    let sources = SOURCES.iter().map(|(path, text)| (*path, launcher.map(|_| (*text).to_owned())));
+    let sources =
+        PI_EXTENSION.iter().map(|(path, text)| (*path, launcher.map(|_| (*text).to_owned())));
     // Pi looks for the entry alone, so a half-written folder is never loaded.
     let mut files: Vec<_> = sources.chain([(ENTRY, entry)]).collect();
     if launcher.is_none() {
