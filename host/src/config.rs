@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use hookwell_journal::text;
-use hookwell_registry::ToolClass;
+use hookwell_registry::{Document, ToolClass};
 use hookwell_session::{Durability, StoreOptions};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -38,7 +37,7 @@ pub struct Config {
     compaction: Option<toml::Spanned<toml::Table>>,
     model: Option<toml::Spanned<toml::Table>>,
     #[serde(skip)]
-    origin: (PathBuf, String),
+    origin: Option<(PathBuf, Document<'static>)>,
 }
 
 #[derive(Deserialize)]
@@ -75,7 +74,7 @@ impl Default for Config {
             storage: Storage::default(),
             compaction: None,
             model: None,
-            origin: Default::default(),
+            origin: None,
         }
     }
 }
@@ -101,55 +100,44 @@ impl Config {
         }) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Self::default()),
             Err(error) => Err(Error::io("read", &path)(error)),
-            Ok(_) => Self::parse(&bytes, path),
+            Ok(_) => Self::parse(&bytes, &path),
         }
     }
 
-    fn parse(bytes: &[u8], path: PathBuf) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: Option<u32>,
-        }
-        let wrong = |line, problem: String| Error::Config { path: path.clone(), line, problem };
+    fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+        let wrong = |line, problem| Error::Config { path: path.into(), line, problem };
         if bytes.len() as u64 > MAX_BYTES {
             return Err(wrong(1, "the file is over 1 MiB".into()));
         }
-        let text = text::decode(bytes).map_err(|error| wrong(error.line, error.to_string()))?;
-        // Only the parser's message: its excerpt of the line could hold the database's password.
-        let refused = |error: toml::de::Error| {
-            wrong(line_at(&text, error.span().unwrap_or_default().start), error.message().into())
-        };
-        if let Some(format @ (0 | 2..)) =
-            toml::from_str::<Versioned>(&text).map_err(refused)?.format
-        {
-            return Err(wrong(
-                1,
-                format!("this release reads format {FORMAT}, not {format}\n  upgrade Hookwell"),
-            ));
+        let refused = |error| placed(path, error);
+        let document = Document::new(bytes, "the file").map_err(refused)?.confidential();
+        let mut config: Self = document.parse(FORMAT).map_err(refused)?;
+        if config.format == 0 {
+            return Err(wrong(1, format!("there is no format 0\n  write format = {FORMAT}")));
         }
-        let mut config: Self = toml::from_str(&text).map_err(refused)?;
         config.tool_classes = config
             .tool_classes
             .into_iter()
             .map(|(name, class)| (name.to_lowercase(), class))
             .collect();
-        config.origin = (path, text.into_owned());
+        config.origin = Some((path.into(), document));
         Ok(config)
     }
 
     /// The table `[compaction]` or `[model]`, which the module that uses it defines.
     pub(crate) fn section<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T> {
         let table = if name == "model" { &self.model } else { &self.compaction };
-        let Some(table) = table else { return Ok(T::default()) };
-        table.get_ref().clone().try_into().map_err(|error: toml::de::Error| Error::Config {
-            path: self.origin.0.clone(),
-            line: line_at(&self.origin.1, table.span().start),
-            problem: format!("under [{name}]: {}", error.to_string().trim_end().replace('\n', " ")),
+        let (Some(table), Some((path, document))) = (table, &self.origin) else {
+            return Ok(T::default());
+        };
+        table.get_ref().clone().try_into().map_err(|error: toml::de::Error| {
+            let problem = error.to_string().trim_end().replace('\n', " ");
+            placed(path, document.error(table.span(), format!("under [{name}]: {problem}")))
         })
     }
 
     /// Where and how sessions are stored.
-    pub fn store_options(&self) -> StoreOptions {
+    pub(crate) fn store_options(&self) -> StoreOptions {
         let options = StoreOptions::default().with_durability(self.durability);
         self.storage.url.iter().fold(options, StoreOptions::with_url)
     }
@@ -160,7 +148,7 @@ impl Config {
     }
 
     /// How long a question stays open.
-    pub fn question_timeout(&self) -> Duration {
+    pub(crate) fn question_timeout(&self) -> Duration {
         Duration::from_secs(self.question_timeout_s.min(MAX_SECONDS))
     }
 
@@ -171,6 +159,10 @@ impl Config {
     }
 }
 
-fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+fn placed(path: &Path, error: hookwell_registry::Error) -> Error {
+    let (line, problem) = match error {
+        hookwell_registry::Error::Malformed { line, problem, .. } => (line, problem),
+        other => (1, other.to_string()),
+    };
+    Error::Config { path: path.into(), line, problem }
 }

@@ -34,7 +34,7 @@ pub struct Bundled {
 
 /// What a skill's own `SKILL.md` says about it.
 #[derive(Debug, Clone, Default)]
-pub struct Described {
+pub(crate) struct Described {
     /// Its name, without a namespace.
     pub name: String,
     /// Its version, if it has one.

@@ -9,19 +9,29 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
-pub(crate) struct Document<'a> {
+/// A TOML file, however it was saved. Its errors are `Malformed` and `NewerFormat`.
+pub struct Document<'a> {
     file: &'a str,
     text: String,
+    is_confidential: bool,
 }
 
 impl<'a> Document<'a> {
+    /// Errors name `file`.
     pub fn new(bytes: &[u8], file: &'a str) -> Result<Self> {
         let text = text::decode(bytes).map_err(|error| Error::Malformed {
             file: file.into(),
             line: error.line,
             problem: "this is not UTF-8 text\n  save the file as UTF-8".into(),
         })?;
-        Ok(Self { file, text: text.replace("\r\n", "\n").replace('\r', "\n") })
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        Ok(Self { file, text, is_confidential: false })
+    }
+
+    /// For a file that may hold a password: its errors quote no line and no URL.
+    #[must_use]
+    pub fn confidential(self) -> Self {
+        Self { is_confidential: true, ..self }
     }
 
     /// Reads the document, unless its `format` is above `newest`.
@@ -48,7 +58,7 @@ impl<'a> Document<'a> {
                     u32::from(space)
                 );
             }
-            if span == (0..0) {
+            if self.is_confidential || span == (0..0) {
                 return self.error(span, message);
             }
             self.error(span, format!("{message}\n  correct this: {}", text::excerpt(line, 100)))
@@ -56,14 +66,23 @@ impl<'a> Document<'a> {
     }
 
     fn line(&self, span: &Range<usize>) -> usize {
-        self.text.bytes().take(span.start).filter(|&byte| byte == b'\n').count() + 1
+        text::line_at(&self.text, span.start)
     }
 
+    /// The text that spans refer to.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// An error about what stands at `span`.
     pub fn error(&self, span: Range<usize>, problem: impl Display) -> Error {
-        Error::Malformed {
-            file: self.file.into(),
-            line: self.line(&span),
-            problem: problem.to_string(),
+        let mut problem = problem.to_string();
+        if self.is_confidential {
+            // The parser repeats a value of the wrong type, and a key that it does not know.
+            let words =
+                problem.split(' ').map(|word| if word.contains("://") { "…" } else { word });
+            problem = words.collect::<Vec<_>>().join(" ");
         }
+        Error::Malformed { file: self.file.into(), line: self.line(&span), problem }
     }
 }

@@ -36,14 +36,18 @@ mod trial;
 mod trust;
 
 pub use activation::Activation;
-pub use admission::{Admission, Bundled, Described};
+pub(crate) use admission::Described;
+#[doc(hidden)]
+pub use admission::{Admission, Bundled};
 pub use archive::Archive;
-pub use batch::{
-    Batch, Configure, Publication, PublishOptions, Published, Rollback, Selection, Strictness,
-};
+#[doc(hidden)]
+pub use batch::Strictness;
+pub use batch::{Batch, Configure, Publication, PublishOptions, Published, Rollback, Selection};
 pub use capability::{Capability, Grant, TrustLevel};
 pub use change::{Action, Change, Effect, Report};
 pub use digest::Digest;
+#[doc(hidden)]
+pub use document::Document;
 pub use error::{Error, Result};
 pub use files::{File, Files};
 pub use gc::Collected;
@@ -57,7 +61,8 @@ pub use keys::{Keys, NamedKey};
 pub use listing::FileEntry;
 pub use lockfile::Lockfile;
 pub use manifest::{HOST_API, Manifest};
-pub use name::{LOCAL, PackageId, PackageName, PackageRef, parse_version};
+pub(crate) use name::LOCAL;
+pub use name::{PackageId, PackageName, PackageRef, parse_version};
 pub use package::VerifiedPackage;
 pub use registry::{Registry, RegistryOptions};
 pub use schema::{Schema, Violation};

@@ -26,6 +26,8 @@ fn a_mistake_is_named_with_its_line_and_shows_no_password() {
         ("durability = \"always\"", "line 1: durability is \"os\" or \"sync\""),
         ("format = 2\nnew = 1", "upgrade Hookwell"),
         ("[storage]\nurl = \"postgres://app:hunter2@db", "line 2"),
+        ("storage = \"postgres://app:hunter2@db\"", "line 1: invalid type"),
+        ("format = 0", "write format = 1"),
     ];
     for (config, words) in cases {
         let error = timeout_from(config.as_bytes()).unwrap_err();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
-use hookwell::journal::text::decode;
+use hookwell::registry::Document;
 use hookwell::{Decision, Event};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -113,29 +113,17 @@ pub fn read(dir: &Path) -> Result<Vec<Case>> {
     if read.map_err(Failure::io("read", &path))? as u64 > MAX_BYTES {
         return Err(refuse(None, &format!("it is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    let text = decode(&bytes).map_err(|error| refuse(None, &error))?;
-    parse(&text.replace("\r\n", "\n")).map_err(|(line, problem)| refuse(line, &problem))
+    let file = path.display().to_string();
+    let invalid = |error| Failure::refused("invalid_tests", error);
+    // A test may give an extension secrets.
+    let document = Document::new(&bytes, &file).map_err(invalid)?.confidential();
+    let written = document.parse(FORMAT).map_err(invalid)?;
+    cases(written, document.text()).map_err(|(line, problem)| refuse(line, &problem))
 }
 
-fn parse(text: &str) -> std::result::Result<Vec<Case>, (Option<usize>, String)> {
-    #[derive(Deserialize)]
-    struct Version {
-        format: Option<u32>,
-    }
+fn cases(written: Written, text: &str) -> std::result::Result<Vec<Case>, (Option<usize>, String)> {
     let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
     let line_of = |offset| breaks.partition_point(|at| *at < offset) + 1;
-    let placed = |error: toml::de::Error| {
-        (error.span().map(|span| line_of(span.start)), error.message().to_owned())
-    };
-    if let Some(format) =
-        toml::from_str::<Version>(text).map_err(placed)?.format.filter(|it| *it > FORMAT)
-    {
-        return Err((
-            None,
-            format!("it has format {format}; this Hookwell reads {FORMAT}\n  upgrade Hookwell"),
-        ));
-    }
-    let written: Written = toml::from_str(text).map_err(placed)?;
     if written.test.is_empty() {
         return Err((None, format!("it holds no test\n  {EXAMPLE}")));
     }
