@@ -57,7 +57,7 @@ fn encode(value: impl Serialize) -> io::Result<Vec<u8>> {
 
 impl Fleet {
     /// The environment variable that names this machine, for one whose home does not last.
-    pub const MACHINE_VARIABLE: &str = "HOOKWELL_MACHINE_ID";
+    pub(crate) const MACHINE_VARIABLE: &str = "HOOKWELL_MACHINE_ID";
 
     /// The remotes of `registry`'s home. Does no I/O.
     pub fn new(registry: &Registry) -> Self {
@@ -166,8 +166,7 @@ impl Fleet {
         let path = self.folder.join("lock");
         let lock = || {
             platform::create_private_dir(&self.folder)?;
-            let file = platform::private_file().append(true).read(true).create(true).open(&path)?;
-            file.lock().map(|()| file)
+            platform::hold_lock(&path)
         };
         lock().map_err(Error::io("lock", &path))
     }

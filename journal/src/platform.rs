@@ -1,5 +1,9 @@
 //! All that differs between operating systems. Shared by Hookwell's crates; not a stable API.
 
+pub mod programs;
+#[cfg(feature = "network")]
+pub mod serving;
+
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
@@ -23,8 +27,75 @@ pub fn private_file() -> OpenOptions {
 
 /// Replaces `path` with a private file, so that a crash leaves the old bytes or the new ones.
 pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    staged(path, bytes)?.persist(path)?;
-    Ok(())
+    put_in_place(staged(path, bytes)?, path)
+}
+
+/// Renames `staged` to `path`, over a file that others may have open.
+pub fn put_in_place(staged: tempfile::NamedTempFile, path: &Path) -> io::Result<()> {
+    match staged.persist(path) {
+        Ok(_) => Ok(()),
+        // Windows refuses that kind of move while the target is open; `rename` knows another.
+        Err(refused) if cfg!(windows) => {
+            let (_, kept) = refused.file.keep()?;
+            fs::rename(&kept, path).inspect_err(|_| drop(fs::remove_file(&kept)))
+        }
+        Err(refused) => Err(refused.error),
+    }
+}
+
+/// Moves a folder of files, some of them open, to the new path `to`. Windows cannot move such a
+/// folder, so there the files go one by one, and a crash can leave some behind.
+pub fn move_open_folder(from: &Path, to: &Path) -> io::Result<()> {
+    if !cfg!(windows) {
+        return fs::rename(from, to);
+    }
+    fs::create_dir(to)?;
+    for entry in fs::read_dir(from)?.collect::<io::Result<Vec<_>>>()? {
+        fs::rename(entry.path(), to.join(entry.file_name()))?;
+    }
+    fs::remove_dir_all(from)
+}
+
+/// Opens or creates a private file to take a lock on. Windows locks none that is only appended to.
+pub fn lock_file(path: &Path) -> io::Result<File> {
+    private_file().read(true).append(true).create(true).open(path)
+}
+
+/// Waits for the lock on `path`, which lasts until the file is dropped.
+pub fn hold_lock(path: &Path) -> io::Result<File> {
+    lock_file(path).and_then(|file| file.lock().map(|()| file))
+}
+
+/// Shortens `file`, which is open at `path` for appending. On Windows such a handle cannot.
+pub fn cut_appended(file: &File, path: &Path, length: u64) -> io::Result<()> {
+    if cfg!(windows) {
+        return File::options().write(true).open(path)?.set_len(length);
+    }
+    file.set_len(length)
+}
+
+/// Why this platform cannot have a file at the relative `path`, whose parts are joined by `/`.
+pub fn refuses_name(path: &str) -> Option<&'static str> {
+    cfg!(windows).then(|| windows_refuses_name(path)).flatten()
+}
+
+/// Why Windows would refuse `path`, or take it for a device, a stream or another file.
+pub fn windows_refuses_name(path: &str) -> Option<&'static str> {
+    let is_device = |part: &str| {
+        let stem = part.split('.').next().unwrap_or(part).trim_end().to_ascii_lowercase();
+        let port = stem.strip_prefix("com").or_else(|| stem.strip_prefix("lpt"));
+        matches!(&*stem, "con" | "prn" | "aux" | "nul" | "conin$" | "conout$")
+            || port.is_some_and(|port| {
+                matches!(port.as_bytes(), [b'0'..=b'9'] | [0xC2, 0xB2 | 0xB3 | 0xB9])
+            })
+    };
+    if path.contains([':', '<', '>', '"', '|', '?', '*']) {
+        Some("Windows allows none of `:<>\"|?*` in a name")
+    } else if path.split('/').any(|part| part.ends_with(['.', ' '])) {
+        Some("Windows drops a dot or a space from the end of a name")
+    } else {
+        path.split('/').any(is_device).then_some("Windows keeps that name for a device")
+    }
 }
 
 /// Creates a whole private file, or fails with `AlreadyExists`: of two racing creators one wins.
@@ -57,6 +128,9 @@ fn mode(_: &Metadata) -> u32 {
 pub fn is_open_to_others(metadata: &Metadata) -> bool {
     mode(metadata) & 0o077 != 0
 }
+
+/// Whether files have run bits at all.
+pub const HAS_RUN_BITS: bool = cfg!(unix);
 
 /// Whether the file has a run bit.
 pub fn is_executable(metadata: &Metadata) -> bool {
@@ -102,6 +176,9 @@ fn name_from_uid() -> Option<String> {
 
 /// Whether a locked file cannot be read by others, so that the lock needs a file of its own.
 pub const LOCKS_SHUT_OUT_READERS: bool = cfg!(windows);
+
+/// Whether compiled code must carry the tables by which the system unwinds a stack.
+pub const NEEDS_UNWIND_INFO: bool = cfg!(windows);
 
 /// Reads at `offset`, for a file that many threads share.
 pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {

@@ -83,8 +83,7 @@ impl Blobs {
             if flush {
                 file.as_file().sync_data()?;
             }
-            file.persist(&path)?;
-            Ok(())
+            platform::put_in_place(file, &path)
         };
         write().map_err(Error::io("write", &path))
     }

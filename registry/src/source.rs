@@ -34,22 +34,22 @@ impl Source {
     }
 
     /// A commit of a repository that has no lasting copy on this machine.
-    pub fn git(url: &str, commit: &str) -> Self {
+    pub(crate) fn git(url: &str, commit: &str) -> Self {
         Self { url: Some(without_login(url)), commit: Some(commit.into()), ..Self::default() }
     }
 
     /// A folder, with its git URL and commit if it has them. This runs `git`.
-    pub fn of_folder(folder: &Path) -> Self {
-        let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
-        let mut source = Self::at(folder.display());
-        if !folder.ancestors().any(|above| above.join(".git").exists()) {
+    pub(crate) fn of_folder(folder: &Path) -> Self {
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.into());
+        let mut source = Self::at(real.display());
+        if !real.ancestors().any(|above| above.join(".git").exists()) {
             return source;
         }
         // Only commands that read refs and names: `git status` would run the programs that the
         // repository's own configuration names.
         let git = |args: &[&str]| {
             let mut command = Command::new("git");
-            command.arg("-C").arg(&folder).args(["-c", "core.fsmonitor=false"]).args(args);
+            command.arg("-C").arg(folder).args(["-c", "core.fsmonitor=false"]).args(args);
             let output = command.stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?;
             let text = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
             Some(text.trim_end_matches(['\n', '\r', '/']).to_owned()).filter(|it| !it.is_empty())
@@ -66,7 +66,7 @@ impl Source {
 
     /// The source of a subfolder, without running `git` again.
     #[must_use]
-    pub fn within(&self, subfolder: &str) -> Self {
+    pub(crate) fn within(&self, subfolder: &str) -> Self {
         if matches!(subfolder, "" | ".") {
             return self.clone();
         }

@@ -60,7 +60,7 @@ impl Submission {
             None => return Err(Error::NotAPackage { folder: folder.into() }),
         };
         let name = real.file_name().unwrap_or_default().to_string_lossy();
-        Ok(Self::new(files, &name).source(Source::of_folder(&real)))
+        Ok(Self::new(files, &name).source(Source::of_folder(folder)))
     }
 
     /// Publishes into this namespace, whatever the manifest says.
@@ -83,7 +83,7 @@ impl Submission {
 
     /// If its version is taken by other contents, takes the next free one instead of failing.
     #[must_use]
-    pub fn bump(self) -> Self {
+    pub(crate) fn bump(self) -> Self {
         Self { bump: true, ..self }
     }
 

@@ -7,6 +7,7 @@ mod fleet;
 mod packages;
 mod runtime;
 mod serve;
+mod serving;
 mod session_context;
 mod session_store;
 mod skills;

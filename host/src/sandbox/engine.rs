@@ -30,7 +30,7 @@ pub(super) fn engine(pooled: bool) -> wasmtime::Result<Engine> {
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         // Backtraces need only function names, and every byte is hashed each time it is loaded.
         .generate_address_map(false)
-        .native_unwind_info(cfg!(windows))
+        .native_unwind_info(hookwell_journal::platform::NEEDS_UNWIND_INFO)
         // A replay must give the same answers on another processor.
         .relaxed_simd_deterministic(true);
     if pooled && let Ok(engine) = Engine::new(config.clone().allocation_strategy(pool())) {

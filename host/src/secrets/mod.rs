@@ -242,12 +242,8 @@ impl Vault {
     }
 
     fn edit(&self, change: impl FnOnce(&mut BTreeMap<String, Entry>) -> Result<()>) -> Result<()> {
-        let lock = platform::private_file()
-            .create(true)
-            .append(true)
-            .open(self.path.with_extension("lock"));
-        let _held =
-            lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(|error| self.io(error))?;
+        let lock = self.path.with_extension("lock");
+        let _held = platform::hold_lock(&lock).map_err(|error| self.io(error))?;
         let mut secrets = self.read()?.secrets;
         change(&mut secrets)?;
         let file = crate::json_text::raw(&File { format: FORMAT, secrets });

@@ -103,7 +103,7 @@ impl FileLog {
                     if sync {
                         staged.as_file().sync_data()?;
                     }
-                    staged.persist(&path)?;
+                    platform::put_in_place(staged, &path)?;
                 }
                 None => match fs::remove_file(&path) {
                     Err(error) if error.kind() == ErrorKind::NotFound && self.dir.is_dir() => {}
@@ -189,9 +189,7 @@ impl Log for FileLog {
             let handle = self.handle()?;
             let beside = platform::LOCKS_SHUT_OUT_READERS.then(|| {
                 let path = self.dir.join(LOCK);
-                let opened =
-                    platform::private_file().append(true).read(true).create(true).open(&path);
-                opened.map_err(self.failed("open", &path))
+                platform::lock_file(&path).map_err(self.failed("open", &path))
             });
             let extent = Extent { bytes: 0, stamp: 0 };
             let beside = beside.transpose()?;
@@ -243,7 +241,8 @@ impl Lock for FileLock {
             Err(error) => {
                 // These bytes were never acknowledged. If they cannot be taken back, the next
                 // writer finds a torn log, which is the truth.
-                let _ = self.handle.file.set_len(self.extent.bytes);
+                let _ =
+                    platform::cut_appended(&self.handle.file, &self.log.path, self.extent.bytes);
                 return Err(JournalError::io("append to", &self.log.path)(error));
             }
         }
@@ -271,8 +270,9 @@ impl Lock for FileLock {
         let FileLog { files, dir, kept, .. } = &*self.log;
         let grave = tombstone.map(|tombstone| files.bury(tombstone)).transpose()?;
         // Moved away first, so that a killed process leaves a whole log or none.
-        let moved =
-            files.in_transit("erased").and_then(|away| fs::rename(dir, &away).map(|()| away));
+        let moved = files
+            .in_transit("erased")
+            .and_then(|away| platform::move_open_folder(dir, &away).map(|()| away));
         let away = moved.map_err(|error| {
             let _ = grave.map(fs::remove_file);
             JournalError::io("remove", dir)(error)

@@ -70,9 +70,7 @@ impl Storage for Files {
             platform::create_private_dir(&dir.0)?;
             let file =
                 platform::private_file().write(true).create_new(true).open(dir.0.join(LINES))?;
-            if !platform::LOCKS_SHUT_OUT_READERS {
-                file.lock()?;
-            }
+            file.lock()?;
             Ok((dir, BufWriter::with_capacity(64 << 10, file)))
         };
         let (dir, lines) = start().map_err(JournalError::io("create", &target))?;

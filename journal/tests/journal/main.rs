@@ -3,6 +3,7 @@
 mod failing;
 mod format;
 mod integrity;
+mod platform;
 mod reading;
 
 use std::path::PathBuf;

@@ -20,7 +20,7 @@ impl Files {
     }
 
     /// The same, without the top-level file `skipped`, which the caller reads by its own rule.
-    pub fn from_folder_without(folder: &Path, skipped: &str) -> Result<Self> {
+    pub(crate) fn from_folder_without(folder: &Path, skipped: &str) -> Result<Self> {
         Self::from_parts(folder, [""], Some(skipped))
     }
 

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use hookwell_journal::platform;
 
-pub(crate) use path::check_path;
+pub(crate) use path::{check_path, check_writable};
 
 use crate::{Error, Result};
 
@@ -63,9 +63,7 @@ impl Files {
     /// Writes them under `folder`. A file that is there already is an error, never replaced.
     pub fn write_to(&self, folder: &Path) -> Result<()> {
         for (path, file) in self.iter() {
-            if cfg!(windows) && path.contains(':') {
-                return Err(Error::unsafe_path(path, "Windows does not allow `:` in a name"));
-            }
+            check_writable(path)?;
             let target = folder.join(path);
             let write = || {
                 fs::create_dir_all(target.parent().unwrap_or(folder))?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hookwell_journal::platform;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{Error, Result};
@@ -33,6 +34,11 @@ pub(crate) fn check_path(path: &str) -> Result<()> {
         return Ok(());
     };
     Err(Error::unsafe_path(path, problem))
+}
+
+/// A package may hold a name that only some platforms can give a file.
+pub(crate) fn check_writable(path: &str) -> Result<()> {
+    platform::refuses_name(path).map_or(Ok(()), |problem| Err(Error::unsafe_path(path, problem)))
 }
 
 /// What version control and file managers leave behind; never part of a package.

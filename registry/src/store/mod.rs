@@ -158,7 +158,7 @@ impl Store {
     pub fn shut_out_writers(&self) -> Result<Lock> {
         self.view()?;
         let path = self.folder.join("lock");
-        let file = platform::private_file().append(true).read(true).create(true).open(&path);
+        let file = platform::lock_file(&path);
         let (file, started) = (file.map_err(Error::io("open", &path))?, Instant::now());
         loop {
             match file.try_lock() {

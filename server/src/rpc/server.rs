@@ -75,7 +75,7 @@ impl Server {
     }
 
     /// Ends when [`stop`](Self::stop) is called.
-    pub async fn stopping(&self) {
+    pub(crate) async fn stopping(&self) {
         self.shared.stopping.cancelled().await;
     }
 
@@ -107,24 +107,10 @@ impl Server {
     }
 }
 
-/// Ends at SIGTERM or Ctrl-C. It must be called on a tokio runtime, and on Unix it listens from
-/// that call on, not from its first poll.
+/// Ends at Ctrl-C, and at SIGTERM or Ctrl-Break. It must be called on a tokio runtime, and it listens
+/// from that call on, not from its first poll.
 pub fn stop_signal() -> impl Future<Output = ()> + Send + 'static {
-    #[cfg(unix)]
-    let signalled = {
-        use tokio::signal::unix::{SignalKind, signal};
-        let signals = signal(SignalKind::terminate())
-            .and_then(|terminate| Ok((terminate, signal(SignalKind::interrupt())?)));
-        async {
-            let (mut terminate, mut interrupt) = signals?;
-            tokio::select! {
-                _ = terminate.recv() => Ok::<_, std::io::Error>(()),
-                _ = interrupt.recv() => Ok(()),
-            }
-        }
-    };
-    #[cfg(not(unix))]
-    let signalled = tokio::signal::ctrl_c();
+    let signalled = hookwell::journal::platform::serving::stop_requested();
     async {
         if let Err(error) = signalled.await {
             tracing::warn!(%error, "cannot listen for signals, so a stop will not be clean");

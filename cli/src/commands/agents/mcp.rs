@@ -1,11 +1,14 @@
+//! `hookwell mcp`.
+
 use std::io;
 
 use hookwell::session::SessionId;
 use hookwell_server::mcp::Server;
-use hookwell_server::rpc::{Access, ListenError, Tokens, parse_address, stop_signal};
+use hookwell_server::rpc::{Access, Tokens, parse_address, stop_signal};
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
 
+use crate::commands::serving;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
@@ -21,7 +24,7 @@ pub struct Args {
     #[arg(long, requires = "listen")]
     all_tenants: bool,
     /// Let web pages from this origin connect, such as https://app.example.com
-    #[arg(long, value_name = "ORIGIN", requires = "listen")]
+    #[arg(long, value_name = "ORIGIN", requires = "listen", value_parser = serving::origin)]
     allow_origin: Vec<String>,
 }
 
@@ -35,10 +38,7 @@ impl Args {
             .with_writer(io::stderr)
             .with_ansi(false)
             .try_init();
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime
-            .map_err(|error| Failure::refused("io", format!("cannot start the server: {error}")))?;
-        let served = runtime.block_on(async {
+        serving::block_on(&mut tokio::runtime::Builder::new_current_thread(), async {
             let server = Server::new(context.host()?.clone(), self.session.clone())?;
             let signal = stop_signal();
             let served = tokio::select! {
@@ -47,10 +47,7 @@ impl Args {
             };
             server.stop().await;
             served
-        });
-        // A thread may be waiting on standard input for ever.
-        runtime.shutdown_background();
-        served
+        })
     }
 
     async fn serve(&self, context: &Context, server: &Server) -> Result {
@@ -65,12 +62,9 @@ impl Args {
             );
         }
         let access = Access::new(Tokens::open(context.host()?.home()), tenant);
-        let access = self.allow_origin.iter().fold(access, Access::allow_origin);
-        let access = if self.all_tenants { access.all_tenants() } else { access };
-
-        let failed = |source| ListenError::Bind { address: address.to_string(), source };
-        let listener = tokio::net::TcpListener::bind(address).await.map_err(failed)?;
-        let url = format!("http://{}/mcp", listener.local_addr().map_err(failed)?);
+        let access = serving::widened(access, &self.allow_origin, self.all_tenants);
+        let (listener, address) = serving::bind(address).await?;
+        let url = format!("http://{address}/mcp");
         context.print(&json!({"url": url}), || {
             format!("listening on {url}\nclients need a token: hookwell token new NAME")
         })?;

@@ -4,7 +4,7 @@ mod build;
 mod check;
 mod dev;
 mod new;
-mod project;
+pub(super) mod project;
 mod test;
 
 use std::path::PathBuf;

@@ -15,6 +15,7 @@ use hookwell_server::rpc::{
 use serde_json::json;
 use tokio::net::TcpListener;
 
+use crate::commands::serving;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
@@ -58,12 +59,8 @@ pub fn open(context: &Context, host: Host) -> Result {
 
 impl Args {
     fn run(&self, context: &Context, host: Host, tenant: TenantId) -> Result {
-        let runtime = tokio::runtime::Runtime::new().map_err(|error| {
-            Failure::refused("io", format!("cannot start the server's threads: {error}"))
-        })?;
-        let served = runtime.block_on(self.serve(context, Server::new(host), tenant));
-        runtime.shutdown_background();
-        served
+        let server = async { self.serve(context, Server::new(host), tenant).await };
+        serving::block_on(&mut tokio::runtime::Builder::new_multi_thread(), server)
     }
 
     async fn serve(&self, context: &Context, server: Server, tenant: TenantId) -> Result {
@@ -117,15 +114,13 @@ impl Args {
         // An address that will be refused is never listened on.
         Site::new(wanted, self.url.as_deref()).map_err(Failure::usage)?;
         let may_move = self.listen.is_none() && self.url.is_none();
-        let listener = match TcpListener::bind(wanted).await {
-            Err(error) if may_move && error.kind() == ErrorKind::AddrInUse => {
-                TcpListener::bind((wanted.ip(), 0)).await
+        match serving::bind(wanted).await {
+            Err(ListenError::Bind { source, .. })
+                if may_move && source.kind() == ErrorKind::AddrInUse =>
+            {
+                Ok(serving::bind((wanted.ip(), 0).into()).await?)
             }
-            bound => bound,
-        };
-        let bound = listener.and_then(|listener| Ok((listener.local_addr()?, listener)));
-        let (address, listener) =
-            bound.map_err(|source| ListenError::Bind { address: wanted.to_string(), source })?;
-        Ok((listener, address))
+            bound => Ok(bound?),
+        }
     }
 }

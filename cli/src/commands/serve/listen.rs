@@ -5,12 +5,11 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use hookwell::journal::platform::account_name;
-use hookwell_server::rpc::{
-    Access, ListenError, Principal, Role, Server, Tokens, parse_address, stop_signal,
-};
+use hookwell_server::rpc::{Access, Principal, Role, Server, Tokens, parse_address, stop_signal};
 use serde_json::json;
 use tracing_subscriber::EnvFilter;
 
+use crate::commands::serving;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
@@ -30,7 +29,7 @@ pub struct Serve {
     #[arg(long)]
     all_tenants: bool,
     /// Let web pages from this origin connect, such as https://app.example.com
-    #[arg(long, value_name = "ORIGIN", value_parser = origin)]
+    #[arg(long, value_name = "ORIGIN", value_parser = serving::origin)]
     allow_origin: Vec<String>,
     /// How many sessions one connection keeps open, and may follow
     #[arg(long, value_name = "N", default_value_t = Server::MAX_SESSIONS)]
@@ -58,13 +57,6 @@ enum Transport {
     Network(SocketAddr),
 }
 
-fn origin(text: &str) -> std::result::Result<String, &'static str> {
-    match text.split_once("://") {
-        Some((_, host)) if !host.is_empty() && !host.contains('*') => Ok(text.to_owned()),
-        _ => Err("name one origin with its scheme, such as https://app.example.com"),
-    }
-}
-
 impl Serve {
     pub fn run(self, context: &Context) -> Result {
         let transport = self.transport()?;
@@ -75,13 +67,7 @@ impl Serve {
             // Requests run on blocking threads; with one caller, one more does the rest.
             runtime.worker_threads(1);
         }
-        let runtime = runtime.enable_all().build().map_err(|error| {
-            Failure::refused("io", format!("cannot start the server's threads: {error}"))
-        })?;
-        let served = runtime.block_on(self.serve(context, &server, transport));
-        // A thread may be waiting on standard input for ever.
-        runtime.shutdown_background();
-        served
+        serving::block_on(&mut runtime, self.serve(context, &server, transport))
     }
 
     fn transport(&self) -> Result<Transport> {
@@ -164,18 +150,10 @@ impl Serve {
             |url: String| context.print(&json!({"url": url}), || format!("listening on {url}"));
         match transport {
             Transport::Stdio => server.serve_pipes(io::stdin(), io::stdout(), local).await,
-            #[cfg(unix)]
             Transport::Socket(path) => {
                 let socket = hookwell_server::rpc::Socket::bind(&path)?;
                 announce(format!("unix:{}", path.display()))?;
                 server.serve_socket(socket, local).await;
-            }
-            #[cfg(not(unix))]
-            Transport::Socket(path) => {
-                let path = path.display();
-                return Err(Failure::usage(format!(
-                    "cannot listen on {path}: use a port on this platform"
-                )));
             }
             Transport::Network(address) => {
                 let tokens = Tokens::open(server.host().home());
@@ -188,14 +166,13 @@ impl Serve {
                 if !address.ip().is_loopback() {
                     tracing::warn!(%address, "tokens and sessions cross the network as plain text; put a TLS proxy in front");
                 }
-                let access = self
-                    .allow_origin
-                    .iter()
-                    .fold(Access::new(tokens, tenant), Access::allow_origin);
-                let access = if self.all_tenants { access.all_tenants() } else { access };
-                let failed = |source| ListenError::Bind { address: address.to_string(), source };
-                let listener = tokio::net::TcpListener::bind(address).await.map_err(failed)?;
-                announce(format!("ws://{}/rpc", listener.local_addr().map_err(failed)?))?;
+                let access = serving::widened(
+                    Access::new(tokens, tenant),
+                    &self.allow_origin,
+                    self.all_tenants,
+                );
+                let (listener, address) = serving::bind(address).await?;
+                announce(format!("ws://{address}/rpc"))?;
                 server.serve_network(listener, access).await;
             }
         }

@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::progress_bar;
+use crate::commands::author::project::save;
 use crate::context::Context;
 use crate::failure::{Failure, Result};
 
@@ -186,15 +187,9 @@ impl Test {
         bar.set_length(recording.remaining() as u64);
         // Saved after each reply, so that an interrupted run loses nothing that was paid for.
         while client.record_next(&mut recording)? {
-            save(&path, &recording.text())?;
+            save(&path, recording.text())?;
             bar.inc(1);
         }
-        if path.exists() { save(&path, &recording.text()) } else { Ok(()) }
+        if path.exists() { save(&path, recording.text()) } else { Ok(()) }
     }
-}
-
-fn save(path: &Path, text: &str) -> Result {
-    let staged = path.with_extension("jsonl.new");
-    let write = || std::fs::write(&staged, text).and_then(|()| std::fs::rename(&staged, path));
-    write().map_err(Failure::io("write", path))
 }

@@ -78,8 +78,7 @@ impl Desk {
         }
         let take = || {
             fs::create_dir_all(&state)?;
-            let file = File::options().create(true).append(true).open(&lock)?;
-            file.lock().map(|()| file)
+            platform::hold_lock(&lock)
         };
         Ok(Self { _lock: take().map_err(Error::io("lock", &lock))?, state })
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use hookwell_journal::platform;
 
 use super::ledger::{Desk, Written};
-use crate::files::read_file;
+use crate::files::{check_writable, read_file};
 use crate::skills::document::{SKILL_FILE, skill_file};
 use crate::{Digest, Error, FileEntry, Files, VerifiedPackage};
 
@@ -71,7 +71,7 @@ impl Plan {
                     if written.contains_key(&path) && *digest == file.digest =>
                 {
                     plan.write.extend(
-                        (cfg!(unix) && *executable != file.executable)
+                        (platform::HAS_RUN_BITS && *executable != file.executable)
                             .then(|| (path, file.clone())),
                     );
                 }
@@ -92,6 +92,7 @@ impl Plan {
     }
 
     pub fn carry_out(&self, desk: &Desk) -> Result<(), Error> {
+        self.write.iter().try_for_each(|(path, _)| check_writable(path))?;
         // Read first, so that a damaged package leaves the folder as it was.
         let read = |(_, file): &(String, FileEntry)| {
             self.package.as_ref().map(|package| package.read(&file.path))

@@ -3,6 +3,8 @@
 use std::env;
 use std::path::{self, Path, PathBuf};
 
+use hookwell::journal::platform::programs::{is_program, on_path};
+
 use super::ConnectError;
 use crate::agents::Protocol;
 
@@ -67,18 +69,6 @@ impl Launcher {
     pub(in crate::agents) fn option(&self, name: &str) -> Option<&str> {
         self.words.iter().skip_while(|word| *word != name).nth(1).map(String::as_str)
     }
-}
-
-fn on_path(name: &str) -> Option<PathBuf> {
-    let name = format!("{name}{}", env::consts::EXE_SUFFIX);
-    let folders = env::var_os("PATH")?;
-    let absolute = env::split_paths(&folders).filter(|folder| folder.is_absolute());
-    absolute.map(|folder| folder.join(&name)).find(|path| is_program(path))
-}
-
-fn is_program(path: &Path) -> bool {
-    let runs = |file| cfg!(windows) || hookwell::journal::platform::is_executable(file);
-    path.metadata().as_ref().is_ok_and(|file| file.is_file() && runs(file))
 }
 
 pub(in crate::agents) fn same_file(left: &Path, right: &Path) -> bool {

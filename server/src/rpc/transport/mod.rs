@@ -2,7 +2,6 @@
 
 mod lines;
 mod pipes;
-#[cfg(unix)]
 pub(super) mod unix;
 mod websocket;
 
@@ -44,6 +43,7 @@ impl Fault for ListenError {
 
 /// Reads `PORT`, `:PORT` or `HOST:PORT`, also as a `ws://` or `http://` URL. With no host, the
 /// address is on loopback.
+#[doc(hidden)]
 pub fn parse_address(address: &str) -> Result<SocketAddr, ListenError> {
     let text = address.trim().to_ascii_lowercase();
     let url = text.strip_prefix("ws://").or_else(|| text.strip_prefix("http://"));

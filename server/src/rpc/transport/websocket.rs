@@ -23,12 +23,12 @@ const BUFFER_BYTES: usize = 8 << 10;
 
 impl Server {
     /// Serves one WebSocket as `principal`. The caller has already checked who is asking.
-    pub fn upgrade(&self, request: WebSocketUpgrade, principal: Principal) -> Response {
+    pub(crate) fn upgrade(&self, request: WebSocketUpgrade, principal: Principal) -> Response {
         self.upgrade_until(request, principal, std::future::pending())
     }
 
     /// Like [`upgrade`](Self::upgrade), and closes the connection when `until` ends.
-    pub fn upgrade_until(
+    pub(crate) fn upgrade_until(
         &self,
         request: WebSocketUpgrade,
         principal: Principal,

@@ -1,9 +1,11 @@
 //! Python and JavaScript guests: an interpreter, with the author's code already loaded in it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use hookwell::journal::platform;
+use hookwell::journal::platform::programs::{NPM, PYTHON, VENV_PROGRAMS};
 use hookwell_guest::sources;
 
 use super::{output_of, progress, tool_cache};
@@ -17,9 +19,6 @@ const ESBUILD: &str = "0.28.2";
 
 const INSTALL_PYTHON: &str = "install Python 3, with its venv module";
 const INSTALL_NODE: &str = "install Node.js 20 or later, with npm";
-const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
-const NPM: &str = if cfg!(windows) { "npm.cmd" } else { "npm" };
-const VENV_PROGRAMS: &str = if cfg!(windows) { "Scripts" } else { "bin" };
 
 pub fn python(dir: &Path) -> Result<Vec<u8>> {
     let tools = installed(&format!("componentize-py-{COMPONENTIZE_PY}"), |tools| {
@@ -67,8 +66,7 @@ fn installed(name: &str, install: impl FnOnce(&Path) -> Result<Vec<u8>>) -> Resu
     })?;
     let (lock, done) = (tools.join("lock"), tools.join("installed"));
     fs::create_dir_all(&tools).map_err(Failure::io("make", &tools))?;
-    let held = File::create(&lock).and_then(|file| file.lock().map(|()| file));
-    let _held = held.map_err(Failure::io("lock", &lock))?;
+    let _held = platform::hold_lock(&lock).map_err(Failure::io("lock", &lock))?;
     if !done.exists() {
         progress(&format!("installing {name} into {}, once", tools.display()));
         install(&tools)?;

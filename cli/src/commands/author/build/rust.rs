@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use hookwell::journal::platform::programs;
 use serde::Deserialize;
 
 use super::{output_of, tool_cache};
@@ -70,7 +71,7 @@ impl Toolchain {
     }
 
     fn cargo(&self, dir: &Path) -> Command {
-        let beside = self.rustc.with_file_name(format!("cargo{}", env::consts::EXE_SUFFIX));
+        let beside = self.rustc.with_file_name(programs::file_name("cargo"));
         let is_beside = beside.is_absolute() && beside.is_file();
         let mut cargo = Command::new(if is_beside { beside } else { "cargo".into() });
         cargo.current_dir(dir).env("RUSTC", &self.rustc);
