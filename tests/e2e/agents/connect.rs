@@ -57,6 +57,28 @@ fn connecting_keeps_all_else_is_harmless_twice_and_is_undone_to_the_byte() {
 }
 
 #[test]
+fn settings_that_are_written_on_one_line_are_so_again_after_removal() {
+    let user = User::new();
+    let theirs = r#"[{"hooks":[{"type":"command","command":"lint"}]}]"#;
+    let as_saved = [
+        r#"{"theme":"dark"}"#.to_owned(),
+        "{ \"theme\": \"暗い\", \"b\": [2] }\n".to_owned(),
+        format!(r#"{{"hooks":{{"SessionStart":{theirs}}}}}"#),
+        format!("{{\n  \"hooks\": {{ \"SessionStart\": {theirs} }},\n  \"theme\": 1\n}}\n"),
+        format!("{{\r\n  \"hooks\": {{\"Other\": {theirs}}}\r\n}}\r\n"),
+    ];
+    for original in as_saved {
+        user.write(FILES[0], &original);
+
+        user.run(&["connect", "claude-code"]).expect(0);
+        assert!(parsed(&user, FILES[0])["hooks"]["PreToolUse"].is_array());
+        user.run(&["connect", "claude-code", "--remove"]).expect(0);
+
+        assert_eq!(user.read(FILES[0]), original);
+    }
+}
+
+#[test]
 fn a_dry_run_shows_the_change_and_neither_it_nor_a_needless_removal_writes() {
     let user = User::new();
     for runtime in ["claude-code", "codex", "gemini", "pi"] {

@@ -3,6 +3,7 @@
 
 use std::path::Path;
 
+use hookwell::journal::platform::programs::HAS_POSIX_SHELL;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
@@ -40,17 +41,8 @@ pub(in crate::agents) struct Handler {
 impl HookSettings {
     pub fn read(protocol: Protocol, path: &Path) -> Result<Self, ConnectError> {
         let file = Found::read(path)?;
-        let options = ParseOptions {
-            allow_comments: true,
-            allow_trailing_commas: true,
-            allow_loose_object_property_names: false,
-            allow_missing_commas: false,
-            allow_single_quoted_strings: false,
-            ..ParseOptions::default()
-        };
         let text = if file.text().trim().is_empty() { "{}\n" } else { file.text() };
-        let root = CstRootNode::parse(text, &options)
-            .map_err(|error| ConnectError::malformed(path, error))?;
+        let root = parse(text, path)?;
         let settings = Self { protocol, unedited: root.to_string(), file, root };
         settings.check_shape()?;
         Ok(settings)
@@ -120,10 +112,8 @@ impl HookSettings {
         handlers
     }
 
-    pub(super) fn connect(&self, launcher: &Launcher) -> Result<(), ConnectError> {
-        let hooks = self.root.object_value_or_set().object_value_or_create("hooks");
-        let hooks = hooks.ok_or_else(|| self.malformed("\"hooks\" is not an object"))?;
-        let mut ours = self.handlers();
+    pub(super) fn connect(&mut self, launcher: &Launcher) -> Result<(), ConnectError> {
+        let (mut ours, mut missing) = (self.handlers(), Vec::new());
         ours.retain(|handler| handler.launcher.is_some());
 
         for &(event, moment) in self.protocol.events() {
@@ -134,13 +124,11 @@ impl HookSettings {
             match fitting.map(|index| present.remove(index)) {
                 Some(kept) => kept.replace(&wanted),
                 None => {
-                    let groups = hooks.array_value_or_create(event);
-                    let not_a_list = || self.malformed(&format!("\"hooks.{event}\" is not a list"));
                     let group = match matcher {
                         Some(matcher) => json!({"matcher": matcher, "hooks": [wanted]}),
                         None => json!({"hooks": [wanted]}),
                     };
-                    groups.ok_or_else(not_a_list)?.append(input(&group));
+                    missing.push((event, group));
                 }
             }
             present.into_iter().for_each(Handler::remove);
@@ -148,6 +136,43 @@ impl HookSettings {
         // Events that the user added follow Hookwell when it moves.
         for added in ours {
             added.replace(&handler(self.protocol, Moment::Other, launcher));
+        }
+        missing.into_iter().try_for_each(|(event, group)| self.add(event, group))
+    }
+
+    /// Appends a group to an event's list, making that and `hooks` if they are not there.
+    fn add(&mut self, event: &str, group: Value) -> Result<(), ConnectError> {
+        let top = self.root.object_value_or_set();
+        let Some(hooks) = top.get("hooks") else {
+            return self.append(top.into(), Some("hooks"), &json!({event: [group]}));
+        };
+        let hooks =
+            hooks.object_value().ok_or_else(|| self.malformed("\"hooks\" is not an object"))?;
+        let Some(groups) = hooks.get(event) else {
+            return self.append(hooks.into(), Some(event), &json!([group]));
+        };
+        let not_a_list = || self.malformed(&format!("\"hooks.{event}\" is not a list"));
+        let groups = groups.array_value().ok_or_else(not_a_list)?;
+        self.append(groups.into(), None, &group)
+    }
+
+    /// The library would spread one line of members over many, which no removal could undo, so such
+    /// a line is edited as text. Nodes from before that belong to the old tree.
+    fn append(
+        &mut self,
+        container: CstNode,
+        name: Option<&str>,
+        value: &Value,
+    ) -> Result<(), ConnectError> {
+        if let Some(end) = end_of_line_of_members(&container) {
+            let label = name.map(|name| format!("{}:", json!(name))).unwrap_or_default();
+            let mut text = self.root.to_string();
+            text.insert_str(end, &format!(",{label}{value}"));
+            self.root = parse(&text, &self.file.path)?;
+        } else if let (Some(object), Some(name)) = (container.as_object(), name) {
+            object.append(name, input(value));
+        } else if let Some(list) = container.as_array() {
+            list.append(input(value));
         }
         Ok(())
     }
@@ -190,11 +215,36 @@ impl Handler {
     }
 }
 
+fn parse(text: &str, path: &Path) -> Result<CstRootNode, ConnectError> {
+    let options = ParseOptions {
+        allow_comments: true,
+        allow_trailing_commas: true,
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    };
+    CstRootNode::parse(text, &options).map_err(|error| ConnectError::malformed(path, error))
+}
+
+/// Where the last member ends in the file's text, if `container` has its members on one line.
+fn end_of_line_of_members(container: &CstNode) -> Option<usize> {
+    if container.children().iter().any(CstNode::is_newline) {
+        return None;
+    }
+    let last = container.children_exclude_trivia_and_tokens().pop()?;
+    let mut end = last.to_string().len();
+    for node in last.ancestors().map(CstNode::from).chain([last.clone()]) {
+        end += node.previous_siblings().map(|before| before.to_string().len()).sum::<usize>();
+    }
+    Some(end)
+}
+
 fn handler(protocol: Protocol, moment: Moment, launcher: &Launcher) -> Value {
     let mut command = launcher.command(protocol);
     let guards = moment.gates_a_call();
     // Each runtime goes ahead when its hook cannot start or crashes, unless it is told otherwise.
-    if guards && protocol != Protocol::ClaudeCode && cfg!(unix) {
+    if guards && protocol != Protocol::ClaudeCode && HAS_POSIX_SHELL {
         command.push_str(" || exit 2");
     }
     match (protocol, moment) {

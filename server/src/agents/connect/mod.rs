@@ -55,7 +55,7 @@ impl Plan {
         let files = match runtime {
             Runtime::Pi => pi::changes(&path, launcher)?,
             Runtime::Hooked(protocol) => {
-                let settings = HookSettings::read(protocol, &path)?;
+                let mut settings = HookSettings::read(protocol, &path)?;
                 let before = settings.handlers();
                 match launcher {
                     Some(launcher) => settings.connect(launcher)?,
