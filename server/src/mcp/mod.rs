@@ -4,6 +4,7 @@ mod asking;
 mod handler;
 mod http;
 mod prompts;
+mod stdio;
 mod tools;
 
 use std::collections::HashMap;
@@ -14,7 +15,6 @@ use hookwell::session::{SessionId, TenantId};
 use hookwell::{Fault, FaultKind, Host, Session};
 use parking_lot::Mutex;
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, ServiceExt};
 use sha2::{Digest, Sha256};
 use tokio::sync::watch;
@@ -82,8 +82,7 @@ impl Server {
     pub async fn serve_stdio(&self, tenant: TenantId) -> Result<(), ConnectionError> {
         let principal = Principal::new(tenant, Role::Runtime, "stdio");
         let handler = Handler { server: self.clone(), principal: Some(principal) };
-        let transport = AsyncRwTransport::new_server(tokio::io::stdin(), tokio::io::stdout());
-        match handler.serve(transport.with_max_line_length(MAX_MESSAGE_BYTES)).await {
+        match handler.serve(stdio::transport()).await {
             Ok(running) => {
                 running.waiting().await.map(drop).map_err(|error| ConnectionError(error.into()))
             }

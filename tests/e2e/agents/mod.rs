@@ -4,6 +4,7 @@ mod connect;
 mod doctor;
 mod failures;
 mod hooks;
+mod mcp;
 
 use std::fs;
 use std::path::PathBuf;
