@@ -27,6 +27,7 @@ pub(crate) struct Shared {
     pub(crate) desk: Desk,
     pub(crate) live: crate::live::Slot,
     pub(crate) compaction: crate::compaction::Slot,
+    pub(crate) mirror: hookwell_session::pi::Mirror,
 }
 
 /// Does not keep the session open.
@@ -47,6 +48,7 @@ impl Session {
             desk: Desk::default(),
             live: Default::default(),
             compaction: Default::default(),
+            mirror: Default::default(),
         }))
     }
 

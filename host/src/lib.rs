@@ -37,6 +37,7 @@ pub mod live;
 mod native;
 mod observers;
 mod outcome;
+mod pi;
 mod plan;
 pub mod prompts;
 mod questions;
@@ -72,4 +73,5 @@ pub use standalone::Gate;
 pub use stats::{Spread, Stats};
 pub use tenant::Tenant;
 pub use tools::{Tool, ToolCall, ToolResult};
+#[doc(hidden)]
 pub use trial::{Step, Trial};

@@ -6,7 +6,7 @@ use hookwell_session::pi::PiError;
 
 use crate::prompts::ModelError;
 
-/// Why a context was not compacted, searched or mirrored. It is as it was.
+/// Why a context was not compacted, searched, imported or mirrored. It is as it was.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its case is")]

@@ -15,7 +15,6 @@ use hookwell_session::compaction::{
     self, Fact, OnFailure, Options, Pin, Recall, Recalled, Report, Summariser,
 };
 use hookwell_session::context::Context;
-use hookwell_session::pi::{Mirror, SyncReport, SyncRequest};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -35,7 +34,6 @@ type Result<T> = std::result::Result<T, Error>;
 pub(crate) struct Slot {
     /// The threshold of automatic compaction, read once.
     threshold: OnceLock<Option<usize>>,
-    mirror: Mirror,
 }
 
 /// How to compact. What is left out comes from `[compaction]` in the home's `config.toml`.
@@ -144,15 +142,6 @@ impl Session {
     /// Searches the whole history of the current branch, as the `recall` tool does.
     pub fn recall(&self, request: &Recall) -> Result<Recalled> {
         Ok(compaction::recall(self.log(), At::Current, request)?)
-    }
-
-    /// Mirrors entries of a live Pi session, without the secrets that the host knows.
-    pub fn sync_pi(&self, request: &SyncRequest) -> Result<SyncReport> {
-        let mut request = request.clone();
-        for json in request.header.iter_mut().chain(&mut request.entries) {
-            *json = self.host().redact(std::mem::take(json))?;
-        }
-        Ok(self.0.compaction.mirror.sync(self.log(), &request)?)
     }
 
     fn without_secrets(&self, text: &str) -> Result<String> {

@@ -34,6 +34,10 @@ impl Redactor {
         Ok(Self { known: Some((finder, marks)) })
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.known.is_none()
+    }
+
     pub(crate) fn bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         match &self.known {
             Some((finder, marks)) if finder.is_match(bytes) => {

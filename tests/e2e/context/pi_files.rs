@@ -259,3 +259,28 @@ fn an_import_names_a_broken_line_and_lists_what_it_skips() {
     assert_eq!(home.ok(&["session", "context", "s"]), "#2 user\n  hi \\u{1b}[2J\n1 messages\n");
     home.pipe(&skipping, lines.join("\n")).expect(1).says("already a session");
 }
+
+#[test]
+fn an_import_keeps_known_secrets_out_of_the_log_however_the_file_was_saved() {
+    let home = Home::new();
+    home.pipe(&["secret", "set", "TOKEN"], "made-up-value").expect(0);
+    let file = concat!(
+        "\u{feff}",
+        r#"{"type":"session","version":3,"id":"s","cwd":"/made-up-value"}"#,
+        "\r\n\r\n",
+        r#"{"type":"message","id":"a","parentId":null,"note":"made-up-value","#,
+        r#""message":{"role":"user","content":"use made\u002dup-value"}}"#,
+        "\r\nnot JSON: made-up-value\r\n",
+    );
+    let utf16: Vec<u8> = file.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let with_a_bad_byte = [file.as_bytes(), b"\xff\n"].concat();
+
+    for (id, bytes) in [("utf8", file.into()), ("utf16", utf16), ("bad", with_a_bad_byte)] {
+        let import = ["session", "import", "-", "--as", id, "--skip-bad-lines"];
+        home.pipe(&import, bytes).expect(0).says("line 4");
+
+        assert!(!std::fs::read_to_string(home.log_path(id)).unwrap().contains("up-value"), "{id}");
+        let context = home.json(&["session", "context", id]);
+        assert_eq!(context["messages"][0]["content"], "use [secret:TOKEN]");
+    }
+}

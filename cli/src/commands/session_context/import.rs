@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use hookwell::SessionId;
-use hookwell::session::pi::{self, ImportOptions, MAX_FILE_BYTES, PiError};
+use hookwell::session::pi::{ImportOptions, MAX_FILE_BYTES, PiError};
 
 use crate::context::Context;
 use crate::failure::{Failure, Result};
@@ -35,7 +35,7 @@ impl Args {
         let Format::Pi = self.format;
         let mut options = ImportOptions::default();
         options.skip_bad_lines = self.skip_bad_lines;
-        let report = pi::import(&context.sessions()?, &self.id, &read(&self.file)?, &options)?;
+        let report = context.tenant()?.import_pi(&self.id, &read(&self.file)?, &options)?;
         for skipped in &report.skipped {
             context.warn(format_args!("left out {skipped}"));
         }

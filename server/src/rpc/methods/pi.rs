@@ -34,12 +34,7 @@ fn import(call: &Call, params: ImportParams) -> Result<Report> {
     let ImportParams { session_id, format: ImportFormat::Pi, text, skip_bad_lines } = params;
     let mut options = ImportOptions::default();
     options.skip_bad_lines = skip_bad_lines == Some(true);
-    Report::of(&pi::import(
-        call.sessions(),
-        &SessionId::new(session_id)?,
-        text.as_bytes(),
-        &options,
-    )?)
+    Report::of(&call.tenant().import_pi(&SessionId::new(session_id)?, text.as_bytes(), &options)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
