@@ -28,6 +28,11 @@ impl Failure {
         Self { status: 2, ..Self::refused("usage", message) }
     }
 
+    /// The same code and message, with exit status 2.
+    pub fn into_usage(self) -> Self {
+        Self { status: 2, ..self }
+    }
+
     /// Exit status 3.
     pub fn integrity(message: impl Display) -> Self {
         Self { status: 3, ..Self::refused("integrity", message) }

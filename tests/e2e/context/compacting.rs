@@ -37,7 +37,7 @@ fn a_budget_that_is_too_small_or_missing_is_refused_and_the_log_is_untouched() {
     let before = home.log("shop");
 
     home.run(&["session", "compact", "shop", "--budget", "20"]).expect(1).says("are needed");
-    home.run(&["session", "compact", "shop"]).expect(1).says("--budget");
+    home.run(&["session", "compact", "shop"]).expect(2).says("--budget");
     home.run(&["session", "compact", "nobody", "--budget", "900"]).expect(1).says("no session");
 
     assert_eq!(home.log("shop"), before);
@@ -121,4 +121,13 @@ fn a_mirrored_pi_entry_loses_the_secrets_that_the_host_knows() {
 
     let logged = json!(records(&home, "live", "pi.message")).to_string();
     assert!(logged.contains("use ") && !logged.contains("s3cr3t-value"));
+}
+
+#[test]
+fn no_budget_anywhere_is_wrong_usage() {
+    let home = shop();
+
+    home.run(&["session", "carry", "shop", "--from", "1", "--json"]).expect(2).says("no_budget");
+    configure(&home, "[compaction]\nbudget = 1500\n");
+    home.ok(&["session", "compact", "shop"]);
 }

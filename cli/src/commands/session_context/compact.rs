@@ -1,12 +1,12 @@
 //! `session compact` and `session carry`.
 
 use hookwell::SessionId;
-use hookwell::compaction::{CompactRequest, SummariserKind};
+use hookwell::compaction::{CompactRequest, Error, SummariserKind};
 use hookwell::session::compaction::{OnFailure, Remedy, Report};
 
 use super::change;
 use crate::context::Context;
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 
 #[derive(clap::Args)]
 pub struct CompactArgs {
@@ -93,16 +93,29 @@ impl CompactArgs {
     pub fn run(self, context: &Context) -> Result {
         let mut request = self.how.request();
         request.force = self.force;
-        tell(context, &change(context, &self.id, |session| Ok(session.compact(&request)?))?)
+        tell(
+            context,
+            &change(context, &self.id, |session| session.compact(&request).map_err(failure))?,
+        )
     }
 }
 
 impl CarryArgs {
     pub fn run(self, context: &Context) -> Result {
         let report = change(context, &self.id, |session| {
-            Ok(session.carry(session.log().find_place(&self.from)?, &self.how.request())?)
+            session
+                .carry(session.log().find_place(&self.from)?, &self.how.request())
+                .map_err(failure)
         })?;
         tell(context, &report)
+    }
+}
+
+/// Only the host knows whether `--budget` was needed, since the config may give one.
+fn failure(error: Error) -> Failure {
+    match error {
+        Error::NoBudget => Failure::from(error).into_usage(),
+        _ => error.into(),
     }
 }
 
