@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
+use super::hold::HOLD;
 use super::ids::storage_name;
 use super::reading::is_package;
-use super::retention::HOLD;
 use super::sessions::ALIAS;
 use super::tree::About;
 use super::{Origin, Result, SessionError, SessionId, Sessions, TenantId};

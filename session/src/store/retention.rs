@@ -1,39 +1,18 @@
-//! Legal holds, and the only two ways in which anything is removed.
+//! The only two ways in which anything is removed.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
+use std::collections::BTreeSet;
 
 use hookwell_journal::storage::SEAL;
 use hookwell_journal::{Hash, PublicKey, Seal, Signed, platform};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::family::Family;
 use super::ids::check;
-use super::{OriginKind, Result, SessionError, SessionId, Sessions, Summary, TenantId, WAIT};
+use super::{Result, SessionError, SessionId, Sessions, TenantId, WAIT};
 
-pub(super) const HOLD: &str = "hold";
 const FORMAT: u64 = 1;
 const TOMBSTONE: &str = "tombstone 1";
-
-/// A legal hold: while it stands, neither `erase` nor `prune` removes the session.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Hold {
-    format: u64,
-    /// Who placed it.
-    pub by: String,
-    /// Why.
-    pub reason: String,
-    /// When.
-    pub since: Timestamp,
-}
-
-impl fmt::Display for Hold {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "placed by {} at {:.0}: {}", self.by, self.since, self.reason)
-    }
-}
 
 /// Who removes sessions, and whether for real.
 #[derive(Debug, Clone)]
@@ -112,93 +91,7 @@ impl Tombstone {
     }
 }
 
-/// Who was copied from whom.
-struct Family<'a> {
-    all: BTreeMap<&'a SessionId, &'a Summary>,
-    copies: BTreeMap<&'a SessionId, Vec<&'a Summary>>,
-}
-
-impl<'a> Family<'a> {
-    fn of(sessions: &'a [Summary]) -> Self {
-        let mut copies: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for session in sessions {
-            if let Some(origin) = &session.origin {
-                copies.entry(&origin.session).or_default().push(session);
-            }
-        }
-        Self { all: sessions.iter().map(|session| (&session.id, session)).collect(), copies }
-    }
-
-    /// `roots` and all that was copied from them, each after its origin.
-    fn below(&self, roots: Vec<&'a SessionId>, with_forks: bool) -> Vec<&'a SessionId> {
-        let mut seen: BTreeSet<_> = roots.iter().copied().collect();
-        let (mut found, mut next) = (roots, 0);
-        while let Some(&id) = found.get(next) {
-            let copies = self.copies.get(id).into_iter().flatten();
-            let copies = copies.filter(|copy| with_forks || recovered_from(copy).is_some());
-            found.extend(copies.map(|copy| &copy.id).filter(|id| seen.insert(*id)));
-            next += 1;
-        }
-        found
-    }
-
-    /// A session that goes on under an alias is one session with the logs before it.
-    fn first_of(&self, id: &'a SessionId) -> &'a SessionId {
-        let earlier = |id: &&'a SessionId| {
-            let origin = self.all.get(recovered_from(self.all.get(*id)?)?)?;
-            (origin.alias.as_ref() == Some(*id)).then_some(&origin.id)
-        };
-        std::iter::successors(Some(id), earlier).take(self.all.len() + 1).last().unwrap_or(id)
-    }
-
-    fn report(&self, erased: Vec<&'a SessionId>, dry_run: bool) -> Erasure {
-        let gone: BTreeSet<_> = erased.iter().copied().collect();
-        let sources = erased.iter().filter_map(|id| recovered_from(self.all.get(id)?));
-        let mut forks: BTreeSet<_> = sources.filter(|id| self.all.contains_key(id)).collect();
-        forks.extend(self.below(erased.clone(), true));
-        let forks = forks.difference(&gone).copied().cloned().collect();
-        Erasure { erased: erased.into_iter().cloned().collect(), forks, dry_run }
-    }
-}
-
-fn recovered_from(session: &Summary) -> Option<&SessionId> {
-    let origin = session.origin.as_ref()?;
-    (origin.kind == OriginKind::Recovery).then_some(&origin.session)
-}
-
 impl Sessions {
-    /// Places a legal hold, also on a damaged session. One that stands already is kept.
-    pub fn hold(&self, id: &SessionId, by: &str, reason: &str) -> Result<Hold> {
-        check("name", by, 256)?;
-        check("reason", reason, 4096)?;
-        let journal = self.stored(id)?;
-        let mut frozen = journal.freeze(WAIT).map_err(SessionError::of(id))?;
-        if let Some(hold) = self.hold_on(id)? {
-            return Ok(hold);
-        }
-        let hold =
-            Hold { format: FORMAT, by: by.into(), reason: reason.into(), since: Timestamp::now() };
-        frozen.set_note(HOLD, Some(&serde_json::to_vec(&hold)?))?;
-        Ok(hold)
-    }
-
-    /// Lifts a legal hold, and gives it.
-    pub fn release(&self, id: &SessionId) -> Result<Option<Hold>> {
-        let journal = self.stored(id)?;
-        let mut frozen = journal.freeze(WAIT).map_err(SessionError::of(id))?;
-        let hold = self.hold_on(id)?;
-        if hold.is_some() {
-            frozen.set_note(HOLD, None)?;
-        }
-        Ok(hold)
-    }
-
-    /// The legal hold on a session. One that cannot be read still holds.
-    pub fn hold_on(&self, id: &SessionId) -> Result<Option<Hold>> {
-        let note = self.journal(id).log().note(HOLD)?;
-        Ok(note.map(|note| serde_json::from_slice(&note).unwrap_or_default()))
-    }
-
     /// Removes a session, all that was derived from it and its recovered copies, and leaves a
     /// tombstone for each. A hold on any of them stops it. Forks stay, and are listed.
     pub fn erase(&self, id: &SessionId, removal: &Removal) -> Result<Erasure> {
@@ -276,13 +169,6 @@ impl Sessions {
     pub fn vouches_for(&self, tombstone: &Tombstone) -> Result<bool> {
         let Some(Signed { key, .. }) = &tombstone.signed else { return Ok(false) };
         Ok(tombstone.is_signed_by(key) && self.store.0.key.trusts(key)?)
-    }
-
-    fn refuse_if_held(&self, id: &SessionId) -> Result<()> {
-        match self.hold_on(id)? {
-            Some(hold) => Err(SessionError::Held { id: id.clone(), hold: Box::new(hold) }),
-            None => Ok(()),
-        }
     }
 
     /// `false` if the log no longer has the size that it was judged by: it has come back to life.
