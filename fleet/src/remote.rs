@@ -44,7 +44,7 @@ pub(crate) fn check_name(name: &str) -> Result<()> {
 
 impl Remote {
     /// The channel that an address with no tag means.
-    pub const DEFAULT_CHANNEL: &str = "latest";
+    pub(crate) const DEFAULT_CHANNEL: &str = "latest";
 
     /// `address` is `HOST[:PORT]/REPO[:CHANNEL]`. An error does not repeat it: it may hold a password.
     pub fn new(name: &str, address: &str) -> Result<Self> {

@@ -64,6 +64,7 @@ fn split(bytes: &[u8]) -> Option<(&[u8], &[u8])> {
 /// What a listing can say about a log without reading it or checking a signature.
 #[derive(Debug)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Glance<T> {
     /// Whose log it is.
     pub identity: Identity,

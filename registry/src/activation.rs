@@ -137,6 +137,7 @@ impl Activation {
     }
 
     /// What a skill's front matter adds for listings; null for other kinds.
+    #[doc(hidden)]
     pub fn listing(&self) -> &Value {
         &self.0.enabled.listing
     }

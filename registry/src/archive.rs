@@ -95,6 +95,7 @@ impl Archive {
 
     /// Records where this machine got it.
     #[must_use]
+    #[doc(hidden)]
     pub fn found_at(mut self, location: impl ToString) -> Self {
         self.source.location = Some(location.to_string());
         self
@@ -111,6 +112,7 @@ impl Archive {
     }
 
     /// Refuses it unless it holds the package that was asked for.
+    #[doc(hidden)]
     pub fn holding(self, id: &PackageId, digest: &Digest) -> Result<Self> {
         if self.id() == id && self.digest == *digest {
             return Ok(self);
@@ -135,6 +137,7 @@ impl Batch {
 
     /// The same for a version that a lock file or a channel pins. A prompt's tests are not run
     /// again: they would judge it against this registry's old generation, not the one it belongs to.
+    #[doc(hidden)]
     pub fn add_pinned(&mut self, archive: Archive) -> Result<Published> {
         self.add_from(archive, Origin::Pinned)
     }

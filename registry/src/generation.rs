@@ -91,6 +91,7 @@ impl Generation {
     }
 
     /// What [`Batch::set_note`](crate::Batch::set_note) stored under `name`.
+    #[doc(hidden)]
     pub fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         self.state.table.get(&key::note(name))
     }

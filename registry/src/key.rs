@@ -43,6 +43,7 @@ pub struct PublicKey([u8; 32]);
 
 impl PublicKey {
     /// Reads what a person gave: the key's text, or the path of a file that holds it.
+    #[doc(hidden)]
     pub fn from_argument(argument: &str) -> Result<Self> {
         let path = Path::new(argument);
         if !path.is_file() {

@@ -11,7 +11,7 @@ use unicode_normalization::char::is_combining_mark;
 use crate::{Error, Result};
 
 /// The namespace of a name that gives none.
-pub(crate) const LOCAL: &str = "local";
+pub const LOCAL: &str = "local";
 /// The namespace of the packages built into the binary.
 pub(crate) const BUNDLED: &str = "hookwell";
 

@@ -97,7 +97,7 @@ impl VerifiedPackage {
     }
 
     /// Every file, in memory.
-    pub fn read_all(&self) -> Result<Files> {
+    pub(crate) fn read_all(&self) -> Result<Files> {
         let mut files = Files::default();
         for file in self.files() {
             files.insert(&file.path, self.read(&file.path)?, file.executable)?;
@@ -122,6 +122,7 @@ impl VerifiedPackage {
     }
 
     /// The hash of an extension's component, without reading it.
+    #[doc(hidden)]
     pub fn component_digest(&self) -> Option<&Digest> {
         self.0.listing.file(&self.manifest().component).map(|file| &file.digest)
     }

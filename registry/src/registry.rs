@@ -33,6 +33,7 @@ impl RegistryOptions {
 
     /// Adds extensions for `init` to publish.
     #[must_use]
+    #[doc(hidden)]
     pub fn bundled(mut self, extensions: &[Bundled]) -> Self {
         self.extensions.extend(extensions);
         self
@@ -40,6 +41,7 @@ impl RegistryOptions {
 
     /// Adds a package of any kind for `init` to publish, as its files' paths and bytes.
     #[must_use]
+    #[doc(hidden)]
     pub fn bundled_folder(mut self, files: &[(&str, &'static [u8])]) -> Self {
         self.folders.push(files.iter().map(|&(path, bytes)| (path.into(), bytes)).collect());
         self
@@ -47,6 +49,7 @@ impl RegistryOptions {
 
     /// Has a host check and prepare each extension.
     #[must_use]
+    #[doc(hidden)]
     pub fn admission(self, admission: Arc<dyn Admission>) -> Self {
         Self { admission: Some(admission), ..self }
     }

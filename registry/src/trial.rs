@@ -38,6 +38,7 @@ impl Registry {
     }
 
     /// An author's own folder, unstored: trusted, and granted all that it asks for.
+    #[doc(hidden)]
     pub fn draft(&self, folder: impl AsRef<Path>) -> Result<(VerifiedPackage, Activation)> {
         let submission = Submission::from_folder(folder.as_ref())?;
         let examined = submission.examine()?;

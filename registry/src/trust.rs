@@ -50,7 +50,7 @@ pub(crate) struct Approval {
 
 impl TrustTable {
     /// The level of what `key` signs in `namespace`.
-    pub fn level_of(&self, key: &PublicKey, namespace: &str) -> TrustLevel {
+    pub(crate) fn level_of(&self, key: &PublicKey, namespace: &str) -> TrustLevel {
         let binding = self.trusted.iter().find(|it| it.key == *key && it.namespace == namespace);
         binding.filter(|_| !self.revoked.contains(key)).map(|it| it.level).unwrap_or_default()
     }

@@ -58,6 +58,7 @@ pub enum FrameKind {
 /// How an attempt ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(tag = "kind", rename_all = "lowercase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
 pub enum Ending {
     /// In an event, which subscribers got before this frame.
     Committed {

@@ -19,6 +19,7 @@
 //!     match update {
 //!         Update::Event(record) => println!("{}", record.line()),
 //!         Update::Frame(frame) => println!("{frame:?}"),
+//!         _ => {}
 //!     }
 //! }
 //! # Ok(())

@@ -46,6 +46,7 @@ impl Follow {
 
 /// What a subscriber gets, in the order in which it happened.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub enum Update {
     /// A line of the log, of any branch.
     Event(Box<Record>),
@@ -114,6 +115,7 @@ impl Subscription {
     }
 
     /// Whether receiving would return without waiting for something new.
+    #[doc(hidden)]
     pub fn is_behind(&self) -> bool {
         let state = channel::of(&self.session).lock();
         let has_news = |inbox: &Inbox| inbox.has_lagged || !inbox.frames.is_empty();

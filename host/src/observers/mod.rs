@@ -81,6 +81,7 @@ impl Session {
     }
 
     /// Whether an observer is at work in this host.
+    #[doc(hidden)]
     pub fn is_being_observed(&self) -> bool {
         !self.0.desk.shift.lock().working.is_empty()
     }

@@ -36,7 +36,7 @@ use crate::secrets::Vault;
 use crate::{Error, Result};
 
 /// The sandboxes of one home: it compiles verified packages, and gives each call an instance that
-/// no call has used. A [`Host`](crate::Host) has one; use it alone to call a gate with no session.
+/// no call has used. A [`Host`](crate::Host) has one.
 ///
 /// It promises that a call ends by its deadline and within its limits. It does not hide timing or
 /// other side channels between guests that share a processor.

@@ -158,6 +158,24 @@ fn compiled(rig: &Rig, name: &str, body: &str) -> std::path::PathBuf {
 }
 
 #[test]
+fn a_package_that_is_compiled_beforehand_is_not_compiled_again() {
+    let (rig, guest) = (Rig::new(), component("", "", "1.0.0"));
+    rig.publish("a", &format!("{GATE}{PATIENT}"), &guest, &PublishOptions::default()).unwrap();
+    let (_, digest) = rig.host.registry().resolve(&"a".parse().unwrap()).unwrap();
+    let package = rig.host.registry().load(&digest).unwrap();
+    let (began, compilations) = std::sync::mpsc::channel();
+    rig.host.runtime().while_compiling(move |bytes| began.send(bytes));
+
+    rig.host.runtime().compile(&package).unwrap();
+    assert_eq!(compilations.try_recv(), Ok(guest.len() as u64));
+
+    rig.host.runtime().compile(&package).unwrap();
+    rig.change(|batch| batch.enable(&["a".parse()?], false));
+    assert_eq!(send(&rig.session(), "custom.x", json!({})).calls.len(), 1);
+    assert!(compilations.try_recv().is_err());
+}
+
+#[test]
 fn a_changed_byte_in_the_compile_cache_is_caught_and_never_run() {
     let rig = Rig::new();
     let file = compiled(&rig, "a", "");

@@ -56,6 +56,7 @@ impl<F: Fold> Appender<'_, F> {
     }
 
     /// How much the next process to open the log would have to read, as far as this one knows.
+    #[doc(hidden)]
     pub fn unsealed_bytes(&self) -> u64 {
         self.unsealed_bytes
     }

@@ -10,6 +10,7 @@ use crate::lines::read_fully;
 use crate::storage::{DAMAGE, SEAL};
 
 /// A log that is locked without being verified. No line can be added through it.
+#[doc(hidden)]
 pub struct Frozen<'a, F: Fold = ()>(pub(super) Held<'a>, &'a Journal<F>);
 
 impl<F: Fold> Frozen<'_, F> {
@@ -31,6 +32,7 @@ impl<F: Fold> Frozen<'_, F> {
 
 impl<F: Fold> Journal<F> {
     /// Shuts out writers, also from a damaged log.
+    #[doc(hidden)]
     pub fn freeze(&self, wait: Duration) -> Result<Frozen<'_, F>> {
         Ok(Frozen(self.hold(wait)?, self))
     }

@@ -23,6 +23,7 @@ impl<F: Fold> Journal<F> {
     }
 
     /// The lines that a verification of a damaged log found good.
+    #[doc(hidden)]
     pub fn verified_part(&self, verification: &Verification) -> Entries<F> {
         Entries {
             lines: Forward::new(self.window(0..u64::MAX)),

@@ -36,6 +36,7 @@ pub enum Durability {
 }
 
 /// A place that keeps many owners' logs apart.
+#[doc(hidden)]
 pub trait Backend: Debug + Send + Sync + 'static {
     /// One owner's logs. Does no I/O.
     fn storage(&self, owner: &str) -> Arc<dyn Storage>;
@@ -50,6 +51,7 @@ pub trait Backend: Debug + Send + Sync + 'static {
 /// The PostgreSQL database at a `postgres://` URL. It is connected to on first use.
 ///
 /// Needs the `postgres` feature; without it every URL is refused.
+#[doc(hidden)]
 pub fn database(url: &str) -> Result<Arc<dyn Backend>> {
     #[cfg(feature = "postgres")]
     return Ok(Arc::new(postgres::Postgres::new(url)?));

@@ -45,6 +45,7 @@ impl Batch {
     }
 
     /// Enables each version that can be, and gives the others with their errors.
+    #[doc(hidden)]
     pub fn enable_each(
         &mut self,
         ids: impl IntoIterator<Item = PackageId>,

@@ -138,17 +138,19 @@ impl Batch {
     }
 
     /// The enabled packages that depend on `name`.
-    pub fn dependents(&self, name: &PackageName) -> Result<Vec<PackageName>> {
+    pub(crate) fn dependents(&self, name: &PackageName) -> Result<Vec<PackageName>> {
         Ok(self.state.dependents(name)?.into_iter().map(|(dependent, _)| dependent).collect())
     }
 
     /// What [`Self::set_note`] stored under `name`.
+    #[doc(hidden)]
     pub fn note<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         self.state.table.get(&key::note(name))
     }
 
     /// Stores a value that must change together with a generation and be as hard to forge, such as
     /// the last statement that a fleet member followed.
+    #[doc(hidden)]
     pub fn set_note(&mut self, name: &str, value: &impl Serialize) -> Result<()> {
         self.state.table.put(key::note(name), value)
     }

@@ -36,6 +36,7 @@ impl Batch {
     /// Enables exactly these versions with exactly these choices, and disables `disabled`.
     ///
     /// Each must be stored with that digest. Grants stay within this registry's ceilings.
+    #[doc(hidden)]
     pub fn reconcile(
         &mut self,
         selections: &[Selection],

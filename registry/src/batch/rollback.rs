@@ -11,11 +11,19 @@ use crate::{Action, Effect, Error, PackageId, PackageName, Result};
 
 /// Where a rollback goes. The default is one activation back.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Rollback {
     /// The version to go to, whether or not it was ever enabled.
     pub to: Option<Version>,
     /// Do nothing unless this version is the active one, so that a retry is harmless.
     pub from: Option<Version>,
+}
+
+impl Rollback {
+    /// A rollback with these two choices.
+    pub fn new(to: Option<Version>, from: Option<Version>) -> Self {
+        Self { to, from }
+    }
 }
 
 impl Batch {

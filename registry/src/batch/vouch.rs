@@ -91,6 +91,7 @@ impl Batch {
     }
 
     /// Adds signatures that were made elsewhere to a stored version. A bad one is refused.
+    #[doc(hidden)]
     pub fn add_signatures(&mut self, id: &PackageId, signatures: &[Signature]) -> Result<()> {
         self.step(|batch| {
             let mut stored = batch.state.stored(id)?;
@@ -176,6 +177,7 @@ impl Batch {
     }
 
     /// The same for a revocation made elsewhere, of a version that need not be stored here.
+    #[doc(hidden)]
     pub fn adopt_revocation(&mut self, revocation: &Revocation) -> Result<()> {
         let Revocation { id, digest, .. } = revocation;
         self.step(|batch| {

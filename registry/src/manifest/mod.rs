@@ -98,6 +98,7 @@ impl Manifest {
     }
 
     /// Refuses a package that was written for another guest contract.
+    #[doc(hidden)]
     pub fn check_host_api(&self) -> Result<()> {
         if self.host_api.matches(&HOST_API) {
             return Ok(());

@@ -28,6 +28,7 @@ rendered.contains = ["into English", "Bonjour"]
 "#;
 
 /// The files of a new prompt, by path. They pass their own tests.
+#[doc(hidden)]
 pub fn template(name: &str) -> Vec<(&'static str, String)> {
     let name = toml::Value::from(name);
     vec![

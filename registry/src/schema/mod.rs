@@ -132,6 +132,7 @@ impl Schema {
     }
 
     /// `value` with each absent property's `default` filled in, at every level of objects.
+    #[doc(hidden)]
     pub fn with_defaults(&self, mut value: Value) -> Value {
         fill(self.json(), &mut value);
         value

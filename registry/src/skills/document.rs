@@ -14,6 +14,7 @@ pub(super) const MAX_DESCRIPTION: usize = 1024;
 pub(super) const SKILL_FILE: &str = "SKILL.md";
 
 /// Whether `name` is `SKILL.md` in any letter case.
+#[doc(hidden)]
 pub fn is_skill_file(name: &str) -> bool {
     name.eq_ignore_ascii_case(SKILL_FILE)
 }

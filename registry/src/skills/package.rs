@@ -55,6 +55,7 @@ pub(super) fn short_name(package: &Activation) -> &str {
 }
 
 /// The files of a new skill, by path.
+#[doc(hidden)]
 pub fn template(name: &str) -> Vec<(&'static str, String)> {
     let name = super::document::slug(name).unwrap_or_else(|| "my-skill".into());
     let text = format!(

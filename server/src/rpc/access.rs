@@ -21,9 +21,7 @@ pub struct Access {
 
 /// Why a listener turned a request away.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each message says it")]
-pub enum Refusal {
+pub(crate) enum Refusal {
     #[error(
         "a token is needed: send Authorization: Bearer TOKEN\n  to make one: hookwell token new NAME"
     )]
@@ -57,7 +55,7 @@ impl Access {
     }
 
     /// Checks a request's `Origin`, token and tenant.
-    pub fn check(&self, headers: &HeaderMap) -> Result<Principal, Refusal> {
+    pub(crate) fn check(&self, headers: &HeaderMap) -> Result<Principal, Refusal> {
         let checked = self.principal(headers);
         if let Err(refusal) = &checked {
             tracing::warn!(code = refusal.code(), %refusal, "refused a connection");

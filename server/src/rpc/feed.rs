@@ -87,6 +87,7 @@ impl Feeds {
                     Update::Event(record) => filter
                         .show(&record)
                         .map(|event| SessionEvent { session_id, event }.message()),
+                    _ => None,
                 };
                 match updates {
                     Ok(updates) => {

@@ -75,6 +75,7 @@ impl Message {
 
 /// Reads one message as a connection would, and runs nothing: for each member, the method that it
 /// calls or the JSON-RPC code that refuses it.
+#[doc(hidden)]
 pub fn check_message(bytes: &[u8]) -> Vec<std::result::Result<String, i32>> {
     let requests = Message::parse(bytes).requests.into_iter();
     requests.map(|read| read.map(|ok| ok.method).map_err(|bad| bad.error.code as i32)).collect()

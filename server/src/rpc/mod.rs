@@ -23,13 +23,12 @@ mod transport;
 mod views;
 mod wire;
 
-pub use access::{Access, Refusal};
+pub use access::Access;
 pub use message::check_message;
 pub use principal::{Principal, Role, UnknownRole};
 pub use schema::schema;
 pub use server::{Server, stop_signal};
 pub use tokens::{TokenError, TokenInfo, Tokens};
-#[cfg(unix)]
 pub use transport::unix::Socket;
 pub use transport::{ListenError, parse_address};
 

@@ -87,7 +87,7 @@ impl Principal {
     }
 
     /// False once the token that it came from has expired or been revoked. Costs one `stat`.
-    pub fn is_current(&self) -> bool {
+    pub(crate) fn is_current(&self) -> bool {
         self.expires.is_none_or(|expires| Timestamp::now() < expires)
             && self.token_file.as_ref().is_none_or(|file| file.exists())
     }

@@ -22,12 +22,12 @@ type Listening = State<(Server, Access)>;
 
 impl Server {
     /// `/rpc` behind `access`; and `/healthz`, `/readyz` and `/metrics`, which need no token.
-    pub fn router(&self, access: Access) -> Router {
+    pub(crate) fn router(&self, access: Access) -> Router {
         routes().with_state((self.clone(), access))
     }
 
-    /// Serves [`router`](Self::router), with JSON-RPC at `/` too. It goes on answering probes while
-    /// the server stops, and ends only when it is dropped.
+    /// Serves JSON-RPC at `/rpc` and `/` behind `access`, and `/healthz`, `/readyz` and `/metrics` to
+    /// anyone. It goes on answering probes while the server stops, and ends only when it is dropped.
     pub async fn serve_network(&self, listener: TcpListener, access: Access) {
         // Without this, a small frame that follows another can be held back for 40 ms.
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));

@@ -28,6 +28,7 @@ struct Reading {
 ///
 /// After a `true`, it answers `false` until the log has grown by half the threshold in bytes, so
 /// that a compaction which is refused, or is still running, is not started again at every event.
+#[doc(hidden)]
 pub fn is_due(session: &Session, threshold: usize) -> Result<bool, CompactionError> {
     let head = session.head()?;
     let (threshold, branch) = (threshold as u64, head.branch.to_string());

@@ -29,7 +29,9 @@ pub use error::CompactionError;
 pub use fact::{Fact, FactKind};
 pub use gate::{Fidelity, Score};
 pub use gauge::is_due;
-pub use pins::{Pin, Proposal, pin, propose, unpin};
+#[doc(hidden)]
+pub use pins::propose;
+pub use pins::{Pin, Proposal, pin, unpin};
 pub use recall::{Excerpt, Recall, Recalled, recall};
 pub use record::{Attempt, Compaction, Remedy, Trim};
 pub use summariser::{Summariser, Summary, SummaryRequest};

@@ -17,9 +17,13 @@ use serde::Serialize;
 
 pub use error::{PiError, Problem};
 pub use export::export;
-pub use file::{MAX_ENTRY_BYTES, MAX_FILE_BYTES, PiFile};
+#[doc(hidden)]
+pub use file::PiFile;
+pub use file::{MAX_ENTRY_BYTES, MAX_FILE_BYTES};
 pub(crate) use messages::{compaction_messages, message_from, message_json, message_of};
-pub use mirror::{Mirror, SyncReport, SyncRequest, seq_of};
+#[doc(hidden)]
+pub use mirror::{Mirror, seq_of};
+pub use mirror::{SyncReport, SyncRequest};
 
 use crate::{SessionId, Sessions};
 use tree::{Index, Placer};

@@ -1,5 +1,6 @@
 //! Reading a session without its lock. Every record read is checked against the chain.
 
+use hookwell_journal::text;
 use hookwell_journal::{Entries, EntriesBack};
 
 use super::progress::{Progress, Step};
@@ -59,6 +60,7 @@ impl Session {
     }
 
     /// The state that all branches share, as of the head.
+    #[doc(hidden)]
     pub fn shared_state(&self) -> Result<State> {
         Ok(self.view()?.fold().shared.clone())
     }
@@ -167,12 +169,9 @@ pub struct Filter {
 
 impl Filter {
     fn lets_through(&self, record: &Record) -> bool {
-        let has_kind = |wanted: &String| match wanted.strip_suffix('*') {
-            Some(prefix) => record.kind.starts_with(prefix),
-            None => record
-                .kind
-                .strip_prefix(wanted)
-                .is_some_and(|rest| rest.is_empty() || rest.starts_with('.')),
+        let has_kind = |wanted: &String| {
+            text::matches(wanted, &record.kind)
+                || record.kind.strip_prefix(wanted).is_some_and(|rest| rest.starts_with('.'))
         };
         let has_package = |wanted: &String| {
             let callers = record.host.calls.iter().map(|call| &call.extension);

@@ -123,12 +123,14 @@ impl Session {
     }
 
     /// Derived data that is kept beside the log and erased with it. It is not signed.
+    #[doc(hidden)]
     pub fn side(&self, name: &str) -> Result<Option<Vec<u8>>> {
         self.view()?;
         self.0.journal.log().note(&side_note(name)).map_err(self.failed())
     }
 
     /// Replaces what [`side`](Self::side) gives for `name`.
+    #[doc(hidden)]
     pub fn set_side(&self, name: &str, bytes: &[u8]) -> Result<()> {
         self.view()?;
         self.0.journal.log().set_note(&side_note(name), Some(bytes)).map_err(self.failed())

@@ -45,7 +45,7 @@ impl Writer<'_> {
     }
 
     /// The last event of the current branch.
-    pub fn branch_head(&self) -> u64 {
+    pub(crate) fn branch_head(&self) -> u64 {
         self.tree().current().head
     }
 
@@ -55,6 +55,7 @@ impl Writer<'_> {
     }
 
     /// The state at the head of `branch`, if there is such a branch.
+    #[doc(hidden)]
     pub fn state_on(&self, branch: &str) -> Option<&State> {
         self.tree().branches.get(branch).map(|tip| &tip.progress.state)
     }
@@ -65,6 +66,7 @@ impl Writer<'_> {
     }
 
     /// In a fork, the last `seq` that was copied from its origin.
+    #[doc(hidden)]
     pub fn inherited(&self) -> Option<u64> {
         self.tree().inherited
     }

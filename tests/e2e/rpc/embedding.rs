@@ -24,6 +24,7 @@ fn describe(update: Update) -> String {
             FrameKind::End { .. } => "abandoned".to_owned(),
             _ => "start".to_owned(),
         },
+        other => panic!("{other:?}"),
     }
 }
 

@@ -129,7 +129,7 @@ impl Command {
                 terms.make(context, |batch| batch.update(package.as_ref()))
             }
             Self::Rollback { package: Some(name), to, from, terms, .. } => {
-                let rollback = Rollback { to, from };
+                let rollback = Rollback::new(to, from);
                 let report = context
                     .registry()?
                     .change(&terms.change(context), |batch| batch.rollback(&name, &rollback))?;

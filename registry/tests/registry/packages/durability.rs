@@ -181,7 +181,7 @@ fn a_change_cut_off_at_any_byte_leaves_the_old_generation_or_the_new_and_work_go
         let active = || registry.current().unwrap().extensions()[0].id().version.major;
         assert_eq!(active(), if end == new.len() { 1 } else { 2 });
         assert!(registry.verify().is_ok() && fs::read(home.journal()).unwrap().len() == end);
-        let retry = Rollback { to: None, from: Some(parse("2.0.0")) };
+        let retry = Rollback::new(None, Some(parse("2.0.0")));
         registry.change(&change(), |batch| batch.rollback(&parse("a"), &retry)).unwrap();
         assert!(active() == 1 && registry.verify().unwrap().problems.is_empty());
         assert_eq!(registry.history(Some(&parse("a")), None).unwrap().len(), 5);

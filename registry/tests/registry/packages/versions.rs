@@ -97,7 +97,7 @@ fn a_rollback_only_appends_and_the_history_says_who_and_why() {
 #[test]
 fn a_retried_rollback_with_from_is_harmless() {
     let home = three_releases();
-    let retry = Rollback { to: None, from: Some(parse("3.0.0")) };
+    let retry = Rollback::new(None, Some(parse("3.0.0")));
 
     let first = home.change(|batch| batch.rollback(&parse("a"), &retry)).unwrap();
     let second = home.change(|batch| batch.rollback(&parse("a"), &retry)).unwrap();
@@ -111,9 +111,7 @@ fn a_rollback_skips_revoked_versions_and_will_not_be_sent_to_one() {
     home.revoke("a@2.0.0").unwrap();
 
     refused(
-        home.change(|it| {
-            it.rollback(&parse("a"), &Rollback { to: Some(parse("2.0.0")), from: None })
-        }),
+        home.change(|it| it.rollback(&parse("a"), &Rollback::new(Some(parse("2.0.0")), None))),
         "revoked",
     );
     home.rollback("a").unwrap();
@@ -125,8 +123,7 @@ fn a_rollback_skips_revoked_versions_and_will_not_be_sent_to_one() {
 #[test]
 fn update_passes_over_what_was_rolled_back_until_it_is_named() {
     let home = three_releases();
-    home.change(|it| it.rollback(&parse("a"), &Rollback { to: Some(parse("1.0.0")), from: None }))
-        .unwrap();
+    home.change(|it| it.rollback(&parse("a"), &Rollback::new(Some(parse("1.0.0")), None))).unwrap();
 
     home.update("a").unwrap();
     home.enable("a").unwrap();

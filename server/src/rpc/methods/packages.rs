@@ -79,7 +79,7 @@ fn update(call: &Call, params: UpdateParams) -> Result<Report> {
 
 fn rollback(call: &Call, params: RollbackParams) -> Result<Report> {
     let version = |text: &Option<String>| text.as_deref().map(parse_version).transpose();
-    let rollback = Rollback { to: version(&params.to)?, from: version(&params.from)? };
+    let rollback = Rollback::new(version(&params.to)?, version(&params.from)?);
     params.apply(call, |batch| batch.rollback(&params.package.parse()?, &rollback))
 }
 
