@@ -37,6 +37,13 @@ pub(super) fn line(fact: &Fact) -> String {
     defused(&line).into_owned()
 }
 
+/// "Pay it" is quoted with the sentence before it, which then needs no line of its own.
+fn repeats(later: &Fact, earlier: &Fact) -> bool {
+    (later.seq, &later.speaker) == (earlier.seq, &earlier.speaker)
+        && (earlier.answers.is_none() || later.answers == earlier.answers)
+        && later.quote.strip_prefix(&earlier.quote).is_some_and(|rest| rest.starts_with(' '))
+}
+
 /// The pinned facts, how many were left out, and the summary.
 pub(crate) fn digest<'a>(
     facts: impl Iterator<Item = &'a Fact> + Clone,
@@ -45,8 +52,13 @@ pub(crate) fn digest<'a>(
 ) -> String {
     let mut pinned = String::new();
     for (number, heading) in HEADINGS.into_iter().enumerate() {
-        let lines: String =
-            facts.clone().filter(|fact| section(fact) == number).map(line).collect();
+        let mut own = facts.clone().filter(|fact| section(fact) == number).peekable();
+        let mut lines = String::new();
+        while let Some(fact) = own.next() {
+            if !own.peek().is_some_and(|next| repeats(next, fact)) {
+                lines += &line(fact);
+            }
+        }
         if !lines.is_empty() {
             pinned.extend([heading, &lines]);
         }

@@ -203,6 +203,19 @@ fn recall_pages_through_an_event_finds_chinese_and_never_shows_what_was_denied()
 }
 
 #[test]
+fn a_sentence_that_the_next_one_leans_on_is_quoted_once() {
+    let chat = Chat::new();
+    chat.user("Open tasks:\n- renew the domain\n- pay it\n- water the ferns");
+    chat.user("Never touch the prices. Leave them alone.");
+
+    let text = compaction::pinned_text(&chat.log, 500).unwrap();
+
+    for words in ["renew the domain", "pay it", "water the ferns", "the prices", "Leave them"] {
+        assert_eq!(text.matches(words).count(), 1, "{words}: {text}");
+    }
+}
+
+#[test]
 fn the_pinned_text_for_another_runtime_fits_its_budget() {
     let chat = Chat::new();
     assert_eq!(compaction::pinned_text(&chat.log, 200).unwrap(), "");
