@@ -1,12 +1,14 @@
 //! Prompts entering a session, and a client for the model that they are sent to.
 
 mod client;
+mod error;
 
 use hookwell_registry::RegistryOptions;
 use hookwell_registry::prompts::{PromptRegistry, Rendered};
 use serde_json::{Value, json};
 
-pub use client::{ModelClient, ModelConfig, ModelError};
+pub use client::{ModelClient, ModelConfig};
+pub use error::ModelError;
 
 use crate::{Host, Result, Session};
 
