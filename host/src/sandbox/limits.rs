@@ -92,6 +92,11 @@ pub(super) struct Meter {
 }
 
 impl ResourceLimiter for Meter {
+    /// The pool checks this too, but a one-shot host has none.
+    fn instances(&self) -> usize {
+        MAX_CORE_INSTANCES as usize
+    }
+
     fn memory_growing(
         &mut self,
         now: usize,

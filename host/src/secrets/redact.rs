@@ -2,12 +2,15 @@
 
 use std::borrow::Cow;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use serde_json::value::RawValue;
 
 use crate::json_text;
+
+/// The fastest kind of finder takes quadratic time to build for a text that repeats itself.
+const MAX_BYTES_FOR_A_DFA: usize = 4 << 10;
 
 #[derive(Default)]
 pub(crate) struct Redactor {
@@ -26,8 +29,10 @@ impl Redactor {
         if forms.is_empty() {
             return Ok(Self::default());
         }
+        let is_long = forms.iter().map(String::len).sum::<usize>() > MAX_BYTES_FOR_A_DFA;
         // Header names, hex and percent escapes come back in either case.
         let finder = AhoCorasick::builder()
+            .kind(is_long.then_some(AhoCorasickKind::ContiguousNFA))
             .ascii_case_insensitive(true)
             .match_kind(MatchKind::LeftmostLongest)
             .build(forms)?;

@@ -112,9 +112,7 @@ impl Batch {
         if stored.signatures.iter().any(|it| it.key() == signature.key()) {
             return Ok(());
         }
-        if stored.signatures.len() >= MAX_SIGNATURES {
-            return Err(Error::too_large(format!("the list of {id}'s signatures"), "64"));
-        }
+        check_room_to_sign(id, stored)?;
         self.record(Effect::at(Action::Sign, id, stored.digest).with(signature.key()));
         stored.signatures.push(signature);
         self.store_vouchers(id, stored)
@@ -150,6 +148,7 @@ impl Batch {
             let before = stored.vouchers();
             // A signature would lift it above a lower level that was asked for.
             if level >= of_key && !before.signers.contains(&key.public()) {
+                check_room_to_sign(id, &stored)?;
                 stored.signatures.push(key.sign(Purpose::Package, &stored.digest));
             }
             stored.approval = (level != of_key).then_some(Approval { key: key.public(), level });
@@ -215,6 +214,13 @@ impl Batch {
         }
         Ok(())
     }
+}
+
+fn check_room_to_sign(id: &PackageId, stored: &Stored) -> Result<()> {
+    if stored.signatures.len() >= MAX_SIGNATURES {
+        return Err(Error::too_large(format!("the list of {id}'s signatures"), "64"));
+    }
+    Ok(())
 }
 
 fn bind(table: &mut TrustTable, binding: Binding) -> Result<()> {

@@ -126,7 +126,7 @@ impl Schema {
             true => validate(),
             false => Err(Error::too_large(
                 "following the schema's references for this value",
-                "400 levels, and 200 steps for each part of the value",
+                "400 levels, or 20,000 steps and 200 for each part of the value",
             )),
         })?
     }

@@ -13,12 +13,15 @@ use tokio_util::io::InspectReader;
 
 use super::MAX_MESSAGE_BYTES;
 
+/// With its line feed.
+const MAX_LINE_BYTES: usize = MAX_MESSAGE_BYTES + 1;
+
 pub(super) fn transport() -> impl Transport<RoleServer, Error = io::Error> + 'static {
     let (found, unparsed) = unbounded_channel();
     let mut checker = Checker { line: Vec::new(), found };
     let input = InspectReader::new(tokio::io::stdin(), move |bytes| checker.feed(bytes));
     let inner = AsyncRwTransport::new_server(input, tokio::io::stdout());
-    let inner = inner.with_max_line_length(MAX_MESSAGE_BYTES);
+    let inner = inner.with_max_line_length(MAX_LINE_BYTES);
     Answering { inner, unparsed, answer: None, has_ended: false }
 }
 
@@ -31,14 +34,14 @@ struct Checker {
 impl Checker {
     fn feed(&mut self, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
-            if self.line.len() <= MAX_MESSAGE_BYTES {
+            if self.line.len() <= MAX_LINE_BYTES {
                 self.line.extend_from_slice(piece);
             }
             if piece.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
                 let json = line.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&line).trim_ascii();
                 // `rmcp` itself refuses a line that is too long.
-                if line.len() <= MAX_MESSAGE_BYTES
+                if line.len() <= MAX_LINE_BYTES
                     && !json.is_empty()
                     && let Err(error) = serde_json::from_slice::<serde_json::Value>(json)
                 {
