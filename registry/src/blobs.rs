@@ -95,7 +95,7 @@ impl Blobs {
             return Ok(unused);
         }
         for entry in walkdir::WalkDir::new(&self.folder).min_depth(2) {
-            let failed = |error: walkdir::Error| Error::io("read", &self.folder)(error.into());
+            let failed = |error| Error::walking(&self.folder, error);
             let entry = entry.map_err(failed)?;
             let digest = entry.file_name().to_str().and_then(|name| name.parse().ok());
             if entry.file_type().is_file() && !digest.is_some_and(|digest| kept.contains(&digest)) {

@@ -164,6 +164,12 @@ impl Error {
         Self::Invalid { what, text: text.chars().take(200).collect(), rule: rule.into() }
     }
 
+    /// Converting walkdir's error as a whole would hide the system's words.
+    pub(crate) fn walking(root: &Path, error: walkdir::Error) -> Self {
+        let (path, words) = (error.path().unwrap_or(root).to_owned(), error.to_string());
+        Self::io("read", &path)(error.into_io_error().unwrap_or_else(|| io::Error::other(words)))
+    }
+
     pub(crate) fn too_large(what: impl Into<String>, limit: impl Into<String>) -> Self {
         Self::TooLarge { what: what.into(), limit: limit.into() }
     }

@@ -96,6 +96,6 @@ fn unreadable(root: &Path, error: walkdir::Error) -> Error {
     } else if path.is_symlink() && !path.exists() {
         Error::unsafe_path(&relative(root, &path), "it is a link to nothing")
     } else {
-        Error::io("read", &path)(error.into())
+        Error::walking(root, error)
     }
 }

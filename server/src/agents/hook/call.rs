@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hookwell::session::compaction::pinned_text;
-use hookwell::{Decision, Event, Outcome, Result, Session, Tenant};
+use hookwell::{Decision, Event, FailureKind, Outcome, Result, Session, Tenant};
 use serde_json::{Value, json};
 
 use super::payload::Payload;
@@ -199,8 +199,13 @@ impl Verdict {
             self.changed = Some(Payload::readable(data.get()).0.get(member).clone());
         }
         self.context.extend(inject);
-        self.notices
-            .extend(failures.iter().map(|it| format!("{} failed ({})", it.extension, it.kind)));
+        self.notices.extend(failures.iter().map(|it| match it.kind {
+            // The fault is the machine's, so the person must hear what to mend.
+            FailureKind::Unavailable => {
+                format!("{} failed ({}): {}", it.extension, it.kind, it.message)
+            }
+            kind => format!("{} failed ({kind})", it.extension),
+        }));
         self.notices.extend(notices.iter().map(|it| format!("{}: {}", it.extension, it.text)));
     }
 }
