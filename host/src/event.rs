@@ -102,6 +102,13 @@ pub(crate) struct Subject {
     pub tool: Option<String>,
     pub call_id: Option<String>,
     pub cwd: Option<String>,
+    #[serde(default, rename = "Input", alias = "INPUT", deserialize_with = "miscased")]
+    _input: (),
+}
+
+/// Kept as an unknown member, it would leave the gates nothing to judge.
+fn miscased<'de, D: serde::Deserializer<'de>>(_: D) -> Result<(), D::Error> {
+    Err(serde::de::Error::custom("`input` and `text` must be in lower case"))
 }
 
 impl Subject {
@@ -111,6 +118,8 @@ impl Subject {
         struct Message<'a> {
             #[serde(borrow)]
             text: Option<&'a RawValue>,
+            #[serde(default, rename = "Text", alias = "TEXT", deserialize_with = "miscased")]
+            _text: (),
         }
         let malformed = |error| EventError::Malformed(format!("in its data, {error}"));
         if !data.get().starts_with('{') {
@@ -125,7 +134,7 @@ impl Subject {
             "tool.before" | "tool.after" => read()?,
             "user.message" | "assistant.message" => {
                 let json = json_text::well_formed(data.get());
-                let Message { text } = serde_json::from_str(&json).map_err(malformed)?;
+                let Message { text, .. } = serde_json::from_str(&json).map_err(malformed)?;
                 if text.is_some_and(|text| !text.get().starts_with('"')) {
                     return Err(EventError::Malformed("data.text is not a string".into()));
                 }
@@ -200,6 +209,11 @@ impl Event {
             |error: serde_json::Error| EventError::Malformed(excerpt(&error.to_string(), 300));
         let mut members: BTreeMap<String, Box<RawValue>> =
             serde_json::from_slice(json).map_err(malformed)?;
+        if let Some(name) =
+            ["Type", "TYPE", "Data", "DATA"].into_iter().find(|it| members.contains_key(*it))
+        {
+            return Err(EventError::Malformed(format!("`{name}` must be in lower case")));
+        }
         let kind =
             members.remove("type").and_then(|kind| serde_json::from_str::<String>(kind.get()).ok());
         let kind = kind.ok_or_else(|| {
@@ -218,8 +232,10 @@ impl Event {
     }
 
     pub(crate) fn from_parts(kind: &str, data: Box<RawValue>) -> Result<Self, EventError> {
-        let is_plain =
-            kind.len() <= 128 && !kind.contains(|c: char| c.is_control() || c.is_whitespace());
+        if kind.len() > 128 {
+            return Err(EventError::Malformed("its type is over 128 bytes".into()));
+        }
+        let is_plain = !kind.contains(|c: char| c.is_control() || c.is_whitespace());
         let Some(rights) = Rights::of(kind).filter(|_| is_plain) else {
             let is_reserved = RESERVED.iter().any(|prefix| kind.starts_with(prefix));
             let kind = excerpt(kind, 128);

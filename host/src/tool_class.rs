@@ -70,6 +70,7 @@ const KNOWN: &[(ToolClass, &[&str])] = &[
 impl crate::Config {
     /// The class of a runtime's own tool: the admin's word first, then the built-in table.
     pub(crate) fn class_of(&self, tool: &str) -> Option<ToolClass> {
+        let tool = tool.trim();
         let set = self.tool_classes.iter().find(|(name, _)| name.eq_ignore_ascii_case(tool));
         let known = || {
             KNOWN.iter().find(|(_, names)| names.iter().any(|name| name.eq_ignore_ascii_case(tool)))

@@ -65,7 +65,8 @@ impl SealKey {
         }
         let path = home.join(KEY_FILE);
         let Some(pem) = read_text(&path)? else { return Ok(None) };
-        let key = SigningKey::from_pkcs8_pem(pem.trim()).map_err(|error| bad_key(&path, error))?;
+        let key = SigningKey::from_pkcs8_pem(&text::clean_pem(&pem))
+            .map_err(|error| bad_key(&path, error))?;
         Ok(Some(loaded.get_or_init(|| key)))
     }
 

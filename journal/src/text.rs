@@ -35,6 +35,27 @@ fn after(readable: &[u8]) -> NotText {
     NotText { line: memchr::memchr_iter(b'\n', readable).count() + 1 }
 }
 
+/// The text with line feeds, whichever line endings it was saved with.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// PEM as a strict parser wants it: with no blank lines, and no spaces around a line.
+pub fn clean_pem(text: &str) -> String {
+    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
+    lines.flat_map(|line| [line, "\n"]).collect()
+}
+
+/// Words to follow a syntax error on this line, counted from 1, if it has a space that was pasted
+/// in and cannot be told from a plain one. Otherwise none.
+pub fn false_space(text: &str, line: usize) -> String {
+    let line = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+    let found = line.chars().find(|c| c.is_whitespace() && !c.is_ascii()).map(u32::from);
+    found.map_or_else(String::new, |code| {
+        format!("; the line has U+{code:04X}, which only looks like a space")
+    })
+}
+
 /// Spells out the characters that could move a terminal's cursor or reorder what it shows.
 /// Line feeds and tabs stay.
 pub fn printable(text: &str) -> Cow<'_, str> {

@@ -24,7 +24,7 @@ impl<'a> Document<'a> {
             line: error.line,
             problem: "this is not UTF-8 text\n  save the file as UTF-8".into(),
         })?;
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        let text = text::with_line_feeds(&text);
         Ok(Self { file, text, is_confidential: false })
     }
 
@@ -52,12 +52,7 @@ impl<'a> Document<'a> {
             let span = error.span().unwrap_or_default();
             let line = self.text.lines().nth(self.line(&span) - 1).unwrap_or_default();
             let mut message: String = error.message().chars().take(600).collect();
-            if let Some(space) = line.chars().find(|c| c.is_whitespace() && !c.is_ascii()) {
-                message += &format!(
-                    "; the line has U+{:04X}, which only looks like a space",
-                    u32::from(space)
-                );
-            }
+            message += &text::false_space(&self.text, self.line(&span));
             if self.is_confidential || span == (0..0) {
                 return self.error(span, message);
             }

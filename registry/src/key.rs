@@ -57,7 +57,7 @@ impl PublicKey {
     fn read(text: &str) -> Option<Self> {
         let text = text.trim();
         let key = match text.starts_with("-----") {
-            true => VerifyingKey::from_public_key_pem(&clean_pem(text)).ok()?,
+            true => VerifyingKey::from_public_key_pem(&text::clean_pem(text)).ok()?,
             false => {
                 VerifyingKey::from_bytes(&Self::try_from(text.to_ascii_lowercase()).ok()?.0).ok()?
             }
@@ -76,14 +76,6 @@ fn not_public(origin: &str) -> Error {
     let problem = "give what `hookwell key export` prints (ed25519: and 64 hex digits), or a file \
                    that holds that or an Ed25519 public key in PEM";
     Error::BadKey { origin: origin.into(), problem: problem.into() }
-}
-
-fn clean_pem(text: &str) -> String {
-    text.lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .flat_map(|line| [line, "\n"])
-        .collect()
 }
 
 impl FromStr for PublicKey {
@@ -143,7 +135,8 @@ impl SigningKey {
     /// Reads PKCS#8 PEM. `origin` names where it came from, for the error.
     pub fn from_pem(pem: &str, origin: &str) -> Result<Self> {
         // CI settings often hold a line break as the two characters `\n`.
-        let key = ed25519_dalek::SigningKey::from_pkcs8_pem(&clean_pem(&pem.replace("\\n", "\n")));
+        let key =
+            ed25519_dalek::SigningKey::from_pkcs8_pem(&text::clean_pem(&pem.replace("\\n", "\n")));
         key.map(Self).map_err(|_| Error::BadKey {
             origin: origin.into(),
             problem:

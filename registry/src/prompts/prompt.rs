@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use hookwell_journal::text::decode;
+use hookwell_journal::text::{decode, with_line_feeds};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -138,7 +138,7 @@ impl Prompt {
     pub(super) fn text(&self, path: &str) -> Result<Option<String>, PromptError> {
         let text = self.files.get(path).map(decode).transpose();
         let text = text.map_err(|error| PromptError::malformed(path, error))?;
-        Ok(text.map(|text| text.replace("\r\n", "\n")))
+        Ok(text.map(|text| with_line_feeds(&text)))
     }
 
     pub(super) fn with_defaults(&self, variables: Value) -> Value {

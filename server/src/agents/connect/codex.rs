@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use hookwell::journal::text::line_at;
+use hookwell::journal::text::{false_space, line_at};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
@@ -23,7 +23,11 @@ impl Config {
         let file = Found::read(&places.codex.join("config.toml"))?;
         let document = file.text().parse::<DocumentMut>().map_err(|error| {
             let line = line_at(file.text(), error.span().unwrap_or_default().start);
-            ConnectError::malformed(&file.path, format!("{} on line {line}", error.message()))
+            let space = false_space(file.text(), line);
+            ConnectError::malformed(
+                &file.path,
+                format!("{} on line {line}{space}", error.message()),
+            )
         })?;
         Ok(Self { file, document })
     }
