@@ -1,13 +1,20 @@
 //! Tests that run the real binary as a user would. One test binary, to keep linking short.
 
+#[macro_use]
+#[path = "../boundary.rs"]
+mod boundary;
+
 mod agents;
 mod console;
 mod context;
+#[cfg(target_os = "linux")]
+mod faults;
 mod fleet;
 mod guests;
 mod packages;
 mod rpc;
 mod runtime;
+mod saved;
 mod sessions;
 mod skills;
 mod support;

@@ -7,6 +7,8 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
+pub use crate::boundary::is_soak;
+
 pub const BINARY: &str = env!("CARGO_BIN_EXE_hookwell");
 
 /// A path in the checkout.
@@ -32,11 +34,6 @@ pub fn tool(variable: &str) -> Option<PathBuf> {
         eprintln!("skipped: {variable} is not set; run scripts/test");
     }
     path
-}
-
-/// Whether to run the long versions of the fault tests, as `scripts/soak` does.
-pub fn is_soak() -> bool {
-    std::env::var_os("HOOKWELL_SOAK").is_some()
 }
 
 /// A `tool.before` event.

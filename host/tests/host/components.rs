@@ -7,7 +7,12 @@ use serde_json::json;
 use crate::rig::*;
 
 /// An extension with `items` in its core module, whose `gate` runs `body` and answers `[]`.
-fn component(items: &str, body: &str, version: &str) -> Vec<u8> {
+pub fn component(items: &str, body: &str, version: &str) -> Vec<u8> {
+    component_beside("", items, body, version)
+}
+
+/// The same, with `beside` in the component itself.
+pub fn component_beside(beside: &str, items: &str, body: &str, version: &str) -> Vec<u8> {
     let lift = |name: &str, first: &str, core: &str| {
         format!(
             r#"(func ${name} (param "{first}" string) (param "context" string) (result (result string (error string)))
@@ -37,6 +42,7 @@ fn component(items: &str, body: &str, version: &str) -> Vec<u8> {
                 (func (export "quiet") (param i32 i32 i32 i32) (result i32) (i32.const 0))
                 (func (export "gate") (param i32 i32 i32 i32) (result i32) {body} (i32.const 0)))
             (core instance $guest (instantiate $module))
+            {beside}
             {lifted}
             (instance $hooks {exports})
             (export "hookwell:extension/hooks@{version}" (instance $hooks)))"#
@@ -61,6 +67,7 @@ fn memories_count_together() {
 
 #[test]
 fn tables_count_together() {
+    capped!(768 MiB, 90 s);
     let tables = "(table $a 0 funcref) (table $b 0 funcref)";
     let grow = |table: &str, by: u32| {
         format!("(drop (table.grow {table} (ref.null func) (i32.const {by})))")

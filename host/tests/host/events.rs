@@ -35,6 +35,7 @@ fn each_kind_of_bad_event_has_its_own_code() {
 
 #[test]
 fn size_and_depth_are_accepted_up_to_their_limits() {
+    capped!(512 MiB, 60 s);
     let of_size = |bytes: usize| {
         format!(r#"{{"type":"custom.x","data":{{"a":"{}"}}}}"#, "x".repeat(bytes - 35))
     };

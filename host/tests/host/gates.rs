@@ -169,6 +169,7 @@ fn an_untrusted_extension_cannot_hold_the_agent_pin_or_summarise() {
 
 #[test]
 fn a_gate_that_always_denies_the_stop_cannot_hold_the_agent_for_ever() {
+    capped!(768 MiB, 90 s);
     let rig = Rig::new();
     rig.probe("a", &format!("[[hooks]]\nevents = [\"turn.stop\"]\n{PATIENT}"));
     rig.script("a", "gate", objects("deny", "keep going"));

@@ -1,6 +1,6 @@
 //! Requests and secrets, against servers of the test's own on loopback.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
@@ -48,8 +48,11 @@ impl Server {
 }
 
 fn answer(mut stream: TcpStream, requests: &Mutex<Vec<String>>) {
-    let mut lines = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
-    let head: Vec<_> = lines.by_ref().take_while(|line| !line.is_empty()).collect();
+    let mut reader = BufReader::new(stream.try_clone().unwrap());
+    let lines = reader.by_ref().lines().map_while(Result::ok);
+    let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+    let _ = reader.read_exact(&mut vec![0; length.unwrap_or(0)]);
     requests.lock().unwrap().push(head.join("\n"));
     let target = head[0].split(' ').nth(1).unwrap();
     let sent =
@@ -57,7 +60,7 @@ fn answer(mut stream: TcpStream, requests: &Mutex<Vec<String>>) {
     let (status, header, body) = match target.split_once('?').unwrap_or((target, "")) {
         ("/redirect", to) => ("302 Found", format!("location: {to}"), String::new()),
         ("/bytes", count) => ("200 OK", "x: y".into(), "x".repeat(count.parse().unwrap())),
-        ("/hang", _) => return drop(lines.next()),
+        ("/hang", _) => return drop(reader.lines().next()),
         ("/echo", _) => {
             let base64 = ["", "a", "ab"].map(|front| {
                 base64::engine::general_purpose::STANDARD.encode(format!("{front}{sent}!"))
@@ -161,6 +164,7 @@ fn a_granted_name_that_resolves_to_loopback_needs_a_grant_of_the_address_too() {
 
 #[test]
 fn replies_have_a_size_cap() {
+    capped!(768 MiB, 90 s);
     let server = Server::start();
     let rig = granted(&[&server.address]);
     let session = rig.session();

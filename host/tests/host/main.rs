@@ -1,5 +1,9 @@
 //! The host through its public API, with real guests. One test binary, to keep linking short.
 
+#[macro_use]
+#[path = "../../../tests/boundary.rs"]
+mod boundary;
+
 mod capabilities;
 mod components;
 mod config;
@@ -7,6 +11,7 @@ mod events;
 mod files;
 mod gates;
 mod http;
+mod limits;
 mod observers;
 mod questions;
 mod replay;

@@ -145,7 +145,13 @@ fn publish(
 fn template() -> &'static Path {
     static HOME: OnceLock<PathBuf> = OnceLock::new();
     HOME.get_or_init(|| {
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap().keep();
+        // Capped tests have processes of their own, and share it too.
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(crate::boundary::run_id());
+        let lock = std::fs::File::create(folder.with_extension("lock")).unwrap();
+        lock.lock().unwrap();
+        if folder.exists() {
+            return folder.join("home");
+        }
         let host = Host::init(folder.join("home")).unwrap();
         publish(&host, &folder.join("source"), "warm", GATE, PROBE, &enabling()).unwrap();
         host.registry()

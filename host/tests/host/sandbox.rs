@@ -32,6 +32,7 @@ fn a_guest_with_time_to_spare_ends_with_its_fuel() {
 
 #[test]
 fn what_the_host_holds_for_a_guest_is_capped() {
+    capped!(768 MiB, 90 s);
     let rig = Rig::new();
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let session = rig.session();

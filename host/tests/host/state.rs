@@ -51,6 +51,7 @@ fn a_rollback_never_hands_new_state_to_old_code() {
 
 #[test]
 fn state_past_its_quota_fails_that_call_alone() {
+    capped!(768 MiB, 90 s);
     let rig = Rig::new();
     rig.probe("a", &format!("{GATE}{PATIENT}"));
     let session = rig.session();
@@ -70,6 +71,7 @@ fn state_past_its_quota_fails_that_call_alone() {
 
 #[test]
 fn no_value_that_a_guest_stores_or_returns_makes_the_log_unreadable() {
+    capped!(768 MiB, 90 s);
     let rig = Rig::new();
     rig.probe("a", &format!("{GATE}role = \"modify\"\n{PATIENT}[capabilities]\nmodify = true"));
     let session = rig.session();

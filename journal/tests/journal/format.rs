@@ -86,6 +86,7 @@ fn an_entry_that_could_not_be_read_back_is_refused_with_its_whole_batch() {
 
 #[test]
 fn the_longest_line_is_kept_and_one_byte_more_is_refused() {
+    capped!(1024 MiB, 60 s);
     let place = Place::with(1, 0);
     let journal = place.open();
     append(&journal, 0).unwrap();

@@ -1,5 +1,9 @@
 //! The journal crate through its public API.
 
+#[macro_use]
+#[path = "../../../tests/boundary.rs"]
+mod boundary;
+
 mod failing;
 mod format;
 mod integrity;

@@ -198,6 +198,7 @@ fn settings_that_cannot_be_understood_are_left_alone_with_the_cause() {
 
 #[test]
 fn settings_are_read_up_to_their_limit() {
+    capped!(768 MiB, 90 s);
     let user = User::new();
     let sized = |size: u64| format!("{{\"a\":\"{}\"}}", "x".repeat(size as usize - 8));
 

@@ -138,6 +138,7 @@ fn a_call_with_no_tool_or_too_deep_an_input_gets_the_guards_on_failure() {
 
 #[test]
 fn a_payload_is_read_up_to_its_limit_and_a_longer_call_is_held() {
+    capped!(768 MiB, 90 s);
     let call = shell_call("claude-code", "ls").to_string();
     let padded = |size: usize| call.clone() + &" ".repeat(size - call.len());
     let home = Home::new();

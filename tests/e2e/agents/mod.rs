@@ -3,7 +3,10 @@
 mod connect;
 mod doctor;
 mod failures;
+#[cfg(target_os = "linux")]
+mod faults;
 mod hooks;
+mod limits;
 mod mcp;
 
 use std::fs;

@@ -119,6 +119,7 @@ fn assets_come_from_the_binary_compressed_and_under_a_strict_policy() {
 
 #[test]
 fn a_pasted_token_may_be_padded_up_to_the_limit_and_must_be_this_tenants() {
+    capped!(768 MiB, 90 s);
     let (home, served) = console();
     let stored = |tenant| {
         let made = home.json(&["--tenant", tenant, "token", "new", "ada", "--role", "admin"]);
@@ -137,6 +138,7 @@ fn a_pasted_token_may_be_padded_up_to_the_limit_and_must_be_this_tenants() {
 
 #[test]
 fn a_tokens_sixty_fifth_sign_in_ends_its_first_and_nobody_elses() {
+    capped!(768 MiB, 90 s);
     let (_home, served) = console();
     let admin = served.sign_in(served.token("url")).unwrap();
     let sign_in = || served.sign_in(served.token("read_only_url")).unwrap();

@@ -1,6 +1,7 @@
 //! The web console: its HTTP guards and methods here, and its page in Chromium.
 
 mod guards;
+mod limits;
 mod served;
 mod views;
 

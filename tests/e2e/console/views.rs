@@ -11,7 +11,7 @@ fn seqs(list: &Value) -> Vec<u64> {
 }
 
 /// A session "s" of these drafts, and a read-only page on it.
-fn session(drafts: Vec<Draft>) -> (Home, Served, Socket) {
+pub fn session(drafts: Vec<Draft>) -> (Home, Served, Socket) {
     let home = Home::new();
     let store = SessionStore::open(home.path(), StoreOptions::default()).unwrap();
     store.tenant(TenantId::default()).create_with(&"s".parse().unwrap(), drafts).unwrap();
@@ -20,7 +20,7 @@ fn session(drafts: Vec<Draft>) -> (Home, Served, Socket) {
     (home, served, page)
 }
 
-fn draft(kind: &str, data: Value) -> Draft {
+pub fn draft(kind: &str, data: Value) -> Draft {
     Draft::json(kind, &data).unwrap()
 }
 
@@ -91,6 +91,7 @@ fn the_graph_has_every_head_and_every_point_where_two_branches_part() {
 
 #[test]
 fn the_graph_draws_the_newest_hundred_prompts_and_counts_the_rest() {
+    capped!(768 MiB, 90 s);
     for (prompts, omitted) in [(100, 0), (101, 1)] {
         let drafts = (0..prompts).map(|n| draft("user.message", json!({"text": format!("p{n}")})));
         let (_home, _served, mut socket) = session(drafts.collect());
@@ -104,6 +105,7 @@ fn the_graph_draws_the_newest_hundred_prompts_and_counts_the_rest() {
 
 #[test]
 fn a_text_is_folded_only_past_4_kib_and_its_pieces_join_up_to_the_whole() {
+    capped!(768 MiB, 90 s);
     let long = "é😀 ".repeat(30_000);
     let data = json!({"fits": "x".repeat(4096), "over": "x".repeat(4097), "a/b": long});
     let (_home, _served, mut socket) = session(vec![draft("custom.texts", data)]);
@@ -155,6 +157,7 @@ fn no_shape_of_data_makes_an_event_large_or_a_page_fail() {
 
 #[test]
 fn a_page_holds_at_most_200_events_and_starts_at_one_place() {
+    capped!(768 MiB, 90 s);
     let (_home, _served, mut socket) =
         session((0..300).map(|_| draft("turn.start", json!({}))).collect());
     let mut ask = |mut params: Value| {

@@ -71,6 +71,7 @@ fn a_wrong_signature_another_key_and_a_revoked_key_are_each_refused() {
 
 #[test]
 fn a_manifest_of_four_mib_is_read_and_one_byte_more_is_refused() {
+    capped!(768 MiB, 90 s);
     let Some(server) = Server::start() else { return };
     let (_, follower) = behind(&server);
     let pad_to = |size: usize| {
@@ -135,6 +136,7 @@ fn a_statement_for_another_channel_is_refused() {
 
 #[test]
 fn an_expired_statement_is_reported_whether_or_not_it_was_applied() {
+    capped!(768 MiB, 90 s);
     let Some(server) = Server::start() else { return };
     let admin = server.machine(&[]);
     let follower = server.machine(&[&admin.key()]);

@@ -171,6 +171,7 @@ fn a_mistake_in_the_tests_is_named_with_its_line() {
 
 #[test]
 fn tests_are_read_as_editors_save_them_up_to_their_size_limit() {
+    capped!(768 MiB, 90 s);
     const LIMIT: usize = 4 << 20;
     let home = with_guard();
     let text = std::fs::read_to_string(home.scratch(TESTS)).unwrap();

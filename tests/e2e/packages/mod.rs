@@ -1,5 +1,8 @@
 //! Keys, trust, versions and rollback, as an admin uses them.
 
+#[cfg(target_os = "linux")]
+mod faults;
+
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};

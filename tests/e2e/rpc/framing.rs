@@ -70,6 +70,7 @@ fn on_a_unix_socket_each_fault_gets_its_own_error_and_the_connection_lives_on() 
 
 #[test]
 fn a_message_may_have_64_mib_and_a_batch_a_thousand_requests() {
+    capped!(768 MiB, 90 s);
     let home = Home::new();
     let mut peer = Peer::stdio(&home, &[]);
     let batch = |count| Value::from_iter((0..count).map(ping)).to_string();

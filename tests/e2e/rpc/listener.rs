@@ -121,6 +121,7 @@ fn each_role_may_call_its_methods_and_no_others() {
 
 #[test]
 fn a_token_is_stored_hashed_and_its_name_is_unique_in_its_tenant() {
+    capped!(768 MiB, 90 s);
     let home = Home::new();
     let secret = token(&home, "ci", "Read_Only", "default");
     token(&home, "ci", "admin", "acme");

@@ -5,6 +5,7 @@ mod admin;
 mod clients;
 mod embedding;
 mod framing;
+mod limits;
 mod listener;
 #[cfg(unix)]
 mod model;

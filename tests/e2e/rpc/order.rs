@@ -94,6 +94,7 @@ fn a_wait_does_not_keep_a_server_whose_input_has_ended() {
 
 #[test]
 fn past_its_limit_a_connection_seals_the_session_that_it_used_longest_ago() {
+    capped!(768 MiB, 90 s);
     let home = Home::new();
     let mut peer = Peer::stdio(&home, &["--max-sessions", "2"]);
     let status = |id| home.json(&["session", "verify", id])["status"].take();

@@ -206,6 +206,7 @@ fn a_subscriber_sees_each_event_once_whichever_process_logs_it() {
 
 #[test]
 fn interrupts_and_steering_reach_the_runtime_and_leave_a_trace() {
+    capped!(768 MiB, 90 s);
     let home = Home::new();
     let (_listener, _, mut runtime, mut person) = stage(&home);
     runtime.call("session/subscribe", json!({"sessionId": "s", "types": ["session.*"]}));

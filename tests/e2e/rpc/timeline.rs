@@ -85,6 +85,7 @@ fn a_character_that_is_split_between_chunks_survives() {
 
 #[test]
 fn malformed_chunks_and_timelines_are_refused() {
+    capped!(128 MiB, 20 s);
     let nested =
         |depth| (1..depth).fold(json!({"type": "x"}), |inner, _| json!({"type": "x", "in": inner}));
     chunk(&nested(90));

@@ -1,25 +1,14 @@
 //! The real binary under a failing operating system. `HOOKWELL_SOAK=1` tries every point.
 
-use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::process::Command;
 
 use hookwell::session::Status;
 
 use super::*;
-use crate::support::{Ran, tool};
+use crate::faults::{self, under};
+use crate::support::Ran;
 
 const MARKER: &str = "zq-marker-7f3";
-
-/// Runs the binary through another program.
-fn under(wrapper: &[&str], home: &Home, args: &[&str], input: &str) -> Ran {
-    let plain = home.command(args);
-    let mut command = Command::new(wrapper[0]);
-    command.args(&wrapper[1..]).arg(plain.get_program()).args(args).current_dir(home.scratch(""));
-    command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    Ran::of(&mut command, input.as_bytes())
-}
 
 fn store(home: &Home) -> Sessions {
     sessions(home, StoreOptions::default())
@@ -39,8 +28,8 @@ fn assert_unharmed(home: &Home, ran: &Ran) {
 
 #[test]
 fn a_failure_or_a_kill_at_each_system_call_in_turn_does_no_harm() {
-    let Some(strace) = tool("HOOKWELL_TEST_STRACE") else { return };
-    let (home, strace) = (Home::new(), strace.to_str().unwrap());
+    let Some(strace) = faults::Strace::find() else { return };
+    let home = Home::new();
     fs::write(home.path().join("config.toml"), "durability = \"sync\"\n").unwrap();
     home.dispatch("s", &[prompt(MARKER)]);
     shell(&home, "cp -a tenants ../start");
@@ -55,9 +44,9 @@ fn a_failure_or_a_kill_at_each_system_call_in_turn_does_no_harm() {
     ];
     let mut tried = 0;
     for (args, id, when_done) in commands {
-        let attempt = |option: &str| {
+        let attempt = |wrapper: &[&str]| {
             shell(&home, "rm -rf tenants; cp -a ../start tenants");
-            under(&[strace, "-y", "-o", "trace", "-e", option], &home, args, &input)
+            under(wrapper, &home, args, &input)
         };
         let count = || {
             store(&home)
@@ -65,31 +54,15 @@ fn a_failure_or_a_kill_at_each_system_call_in_turn_does_no_harm() {
                 .unwrap()
                 .then(|| prompts(&store(&home), id).len())
         };
-        attempt("trace=write,fdatasync,fsync,flock,openat,/^rename,/^mkdir,/^unlink,/^link")
-            .expect(0);
-        let (trace, mut seen) =
-            (fs::read_to_string(home.scratch("trace")).unwrap(), BTreeMap::new());
-        let mut points = Vec::new();
-        for (call, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
-            let nth = *seen.entry(call).and_modify(|nth| *nth += 1).or_insert(1);
-            if rest.contains("/tenants") {
-                points.extend(
-                    ["error=ENOSPC", "signal=KILL"]
-                        .map(|fault| format!("inject={call}:{fault}:when={nth}")),
-                );
-            }
-        }
-        assert!(points.len() > 20, "{trace}");
-
-        for point in points.iter().step_by(if is_soak() { 1 } else { 5 }) {
-            let ran = attempt(point);
+        for point in strace.points(&home, "tenants", attempt) {
+            let ran = point.strike(&home, attempt);
             tried += 1;
 
             let case = format!("{args:?} {point}: {ran:?}");
             match ran.status {
                 Some(0) => assert_eq!(count().unwrap_or(0), when_done, "{case}"),
                 Some(1) => assert!(ran.stderr.contains("No space left"), "{case}"),
-                status => assert!(status.is_none() && point.contains("KILL"), "{case}"),
+                status => assert!(status.is_none() && point.kills, "{case}"),
             }
             for session in store(&home).list().unwrap() {
                 assert!(store(&home).verify(&session.id).unwrap().status.passes(), "{case}");
@@ -115,9 +88,8 @@ fn a_failure_or_a_kill_at_each_system_call_in_turn_does_no_harm() {
 fn a_disk_that_fills_in_the_middle_of_a_line_is_an_error_and_leaves_no_half_line() {
     let home = Home::new();
     let input = jsonl((0..40).map(|_| prompt(&"x".repeat(700))));
-    let limited = ["sh", "-c", r#"trap '' XFSZ; ulimit -f 16; exec "$0" "$@""#];
 
-    let ran = under(&limited, &home, &["run", "--session", "s"], &input)
+    let ran = under(&faults::disk_full_at(8_192), &home, &["run", "--session", "s"], &input)
         .expect(1)
         .says("cannot append to");
 
@@ -129,17 +101,11 @@ fn a_disk_that_fills_in_the_middle_of_a_line_is_an_error_and_leaves_no_half_line
 fn a_read_only_home_can_be_read_and_verified_and_takes_no_event() {
     let home = Home::new();
     home.dispatch("s", &[prompt("one")]);
-    // Root gives up its right to ignore permissions.
-    let is_root = home.path().metadata().unwrap().uid() == 0;
-    let plain: &[&str] =
-        if is_root { &["setpriv", "--bounding-set=-all", "--inh-caps=-all"] } else { &["env"] };
-    shell(&home, "chmod -R a-w .");
 
-    let ran = under(plain, &home, &["run", "--session", "s"], &jsonl([prompt("two")]));
-    let readers =
-        ["verify", "show", "export"].map(|verb| under(plain, &home, &["session", verb, "s"], ""));
+    let run = |args: &[&str], input: &str| faults::in_read_only(&home, args, input);
+    let ran = run(&["run", "--session", "s"], &jsonl([prompt("two")]));
+    let readers = ["verify", "show", "export"].map(|verb| run(&["session", verb, "s"], ""));
 
-    shell(&home, "chmod -R u+w .");
     assert!(readers.iter().all(|ran| ran.status == Some(0)), "{readers:?}");
     let ran = ran.expect(1).says("denied");
     assert!(!ran.stdout.contains("decision"));
@@ -153,7 +119,7 @@ fn running_out_of_file_handles_is_an_error_at_any_limit() {
     let mut statuses = Vec::new();
 
     for most in (4..10).chain([32]) {
-        let limited = ["sh", "-c", &format!(r#"ulimit -n {most}; exec "$0" "$@""#)];
+        let limited = faults::with_handles(most);
         let ran = under(&limited, &home, &["run", "--session", "s"], &jsonl([prompt("two")]));
 
         assert!(ran.status == Some(0) || ran.stderr.contains("Too many open files"), "{ran:?}");
@@ -166,10 +132,9 @@ fn running_out_of_file_handles_is_an_error_at_any_limit() {
 
 #[test]
 fn a_clock_that_jumps_back_leaves_times_in_order_and_a_live_session_unpruned() {
-    let Some(faketime) = tool("HOOKWELL_TEST_FAKETIME") else { return };
+    let Some(last_year) = faults::last_year() else { return };
     let home = Home::new();
     home.dispatch("s", &[prompt("now")]);
-    let last_year = ["env", "DONT_FAKE_MONOTONIC=1", faketime.to_str().unwrap(), "-f", "-365d"];
 
     for id in ["s", "old"] {
         under(&last_year, &home, &["run", "--session", id], &jsonl([prompt("then")])).expect(0);

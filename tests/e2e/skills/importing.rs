@@ -188,7 +188,7 @@ fn the_largest_skill_that_people_have_published_fits() {
     assert_eq!(home.ok(&["skill", "read", "big", "a/b/c/d/e/7/1103.txt"]).trim(), "1103");
 }
 
-fn git(folder: &Path, args: &[&str]) -> String {
+pub fn git(folder: &Path, args: &[&str]) -> String {
     let mut git = Command::new("git");
     git.current_dir(folder)
         .args(["-c", "user.name=Test", "-c", "user.email=test@example.org"])
@@ -197,7 +197,7 @@ fn git(folder: &Path, args: &[&str]) -> String {
     Ran::of(&mut git, b"").expect(0).stdout.trim().to_owned()
 }
 
-fn commit(folder: &Path) -> String {
+pub fn commit(folder: &Path) -> String {
     for step in [&["init", "-q"][..], &["add", "."], &["commit", "-qm", "Change"]] {
         git(folder, step);
     }

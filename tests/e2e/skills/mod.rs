@@ -1,6 +1,7 @@
 //! Skills and prompts.
 
 mod importing;
+mod limits;
 pub mod model;
 mod prompts;
 mod recording;

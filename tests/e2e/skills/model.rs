@@ -51,7 +51,7 @@ impl Endpoint {
         Self { url, asked }
     }
 
-    fn script(answers: &[Option<String>]) -> Self {
+    pub fn script(answers: &[Option<String>]) -> Self {
         let answers = answers.to_vec();
         Self::new(move |number, _| answers[number.min(answers.len() - 1)].clone())
     }
@@ -68,7 +68,7 @@ impl Endpoint {
         ModelClient::new(config).unwrap().complete(&[Message::new("user", "Hello")], &settings)
     }
 
-    fn ask(&self) -> Result<String, ModelError> {
+    pub fn ask(&self) -> Result<String, ModelError> {
         self.ask_within(120.0)
     }
 }

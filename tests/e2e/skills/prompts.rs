@@ -132,6 +132,7 @@ fn an_include_cycle_and_a_missing_include_are_refused_even_where_no_test_goes() 
 
 #[test]
 fn a_template_cannot_run_or_grow_without_end() {
+    capped!(512 MiB, 60 s);
     let render = |template: &str, variables: Value| {
         PromptRegistry::default().preview(&in_memory(&[("prompt.md", template)])?, &variables)
     };
@@ -156,6 +157,7 @@ fn a_template_cannot_run_or_grow_without_end() {
 
 #[test]
 fn includes_nest_eight_levels_and_no_more() {
+    capped!(128 MiB, 20 s);
     let chain = |levels: usize| {
         let path = |level| if level == 0 { "prompt.md".to_owned() } else { format!("{level}.md") };
         let link = |level| (path(level), format!("{{% include '{}' %}}", path(level + 1)));
@@ -313,6 +315,7 @@ fn a_prompt_is_published_from_memory_and_a_refusal_holds_its_report() {
 
 #[test]
 fn two_thousand_cases_run_and_one_more_is_refused() {
+    capped!(128 MiB, 20 s);
     let test = |count: usize| {
         let case = |n| format!("[[case]]\nname = \"{n}\"\nrendered.equals = \"x\"\n");
         let tests: String = (0..count).map(case).collect();
@@ -325,6 +328,7 @@ fn two_thousand_cases_run_and_one_more_is_refused() {
 
 #[test]
 fn variables_and_tests_are_taken_up_to_their_limits() {
+    capped!(768 MiB, 90 s);
     let (home, prompts) = (Home::empty(), PromptRegistry::default());
     let prompt = in_memory(&[("prompt.md", "x")]).unwrap();
     let nested = |levels| (0..levels).fold(json!(1), |inner, _| json!({"a": inner}));

@@ -141,6 +141,7 @@ fn files_read_back_exactly_and_nothing_outside_the_skill_does() {
 
 #[test]
 fn search_ranks_by_relevance_in_english_and_chinese() {
+    capped!(768 MiB, 90 s);
     let home = imported(&[
         ("pdf", "Opens documents."),
         ("pdf-merger", "Merges PDF files into one PDF, and splits a PDF."),

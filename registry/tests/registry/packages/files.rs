@@ -93,6 +93,7 @@ fn a_bomb_is_refused_before_it_is_expanded_and_cannot_hide_its_size() {
 
 #[test]
 fn each_limit_on_files_holds_just_under_and_just_over() {
+    capped!(512 MiB, 60 s);
     let mut many = Files::default();
     (0..Files::MAX_FILES).for_each(|n| many.insert(&n.to_string(), Vec::new(), false).unwrap());
     refused(many.insert("one-more", Vec::new(), false), "too_large");

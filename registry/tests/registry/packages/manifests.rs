@@ -68,6 +68,7 @@ fn a_manifest_means_the_same_however_it_was_saved() {
 
 #[test]
 fn each_limit_on_a_manifest_holds_just_under_and_just_over() {
+    capped!(128 MiB, 20 s);
     let padded = |len: usize| format!("{HEAD}#{}", "x".repeat(len - HEAD.len() - 1));
     let hooks = |count| format!("{HEAD}{}", "[[hooks]]\nevent = '*'\n".repeat(count));
     let described = |len| format!("{HEAD}description = '{}'", "x".repeat(len));
@@ -83,6 +84,7 @@ fn each_limit_on_a_manifest_holds_just_under_and_just_over() {
 
 #[test]
 fn names_and_versions_are_plain_words() {
+    capped!(128 MiB, 20 s);
     assert_eq!(parse::<PackageName>("潮汐-表").as_str(), "local/潮汐-表");
     for good in ["a", "acme/a.b_c-1", &"a".repeat(128), &format!("{}/a", "n".repeat(64))] {
         parse::<PackageName>(good);
@@ -123,6 +125,7 @@ fn a_schema_names_the_field_that_does_not_fit() {
 
 #[test]
 fn a_schema_reads_no_file_and_has_limits() {
+    capped!(128 MiB, 20 s);
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "{}").unwrap();
     refused(
@@ -138,6 +141,7 @@ fn a_schema_reads_no_file_and_has_limits() {
 
 #[test]
 fn references_work_but_cannot_overflow_the_stack_or_multiply_the_work() {
+    capped!(128 MiB, 20 s);
     let chain = |links: usize, fan: usize| {
         let link = |n| json!({"allOf": vec![json!({"$ref": format!("#/$defs/{}", n + 1)}); fan]});
         let mut all: serde_json::Map<_, _> = (0..links).map(|n| (n.to_string(), link(n))).collect();

@@ -3,6 +3,7 @@
 mod dependencies;
 mod durability;
 mod files;
+mod limits;
 mod manifests;
 mod moving;
 mod support;

@@ -177,6 +177,7 @@ fn tools_are_split_on_commas_and_on_spaces_outside_parentheses() {
 
 #[test]
 fn names_are_normalised_with_a_warning_that_quotes_them() {
+    capped!(128 MiB, 20 s);
     for (written, name) in [
         ("My_Skill  v2", "my-skill-v2"),
         ("../../etc", "etc"),
@@ -188,7 +189,10 @@ fn names_are_normalised_with_a_warning_that_quotes_them() {
         assert!(skill.warnings[0].contains(written), "{:?}", skill.warnings);
     }
     assert_eq!(parse("name: 007\ndescription: d").unwrap().name, "007");
-    assert_eq!(parse(&format!("name: {}\ndescription: d", "a".repeat(65))).unwrap().name.len(), 64);
+    for length in [64, 65] {
+        let name = parse(&format!("name: {}\ndescription: d", "a".repeat(length))).unwrap().name;
+        assert_eq!(name.len(), 64);
+    }
 }
 
 #[test]
@@ -234,6 +238,7 @@ fn only_what_has_no_clear_meaning_is_refused_and_the_cause_is_named() {
 
 #[test]
 fn a_description_over_1024_characters_is_kept_whole_with_a_warning() {
+    capped!(128 MiB, 20 s);
     let of = |length| parse(&format!("description: {}", "茶".repeat(length))).unwrap();
     assert!(of(1024).warnings.is_empty());
     assert!(of(1025).warnings[0].contains("1024"));
@@ -254,6 +259,7 @@ fn an_alias_bomb_is_refused_and_modest_aliases_are_not() {
 
 #[test]
 fn each_limit_takes_what_is_just_under_it_and_refuses_what_is_just_over() {
+    capped!(128 MiB, 20 s);
     let nested = |depth: usize| {
         parse(&format!("description: d\nk: {}{}", "[".repeat(depth), "]".repeat(depth)))
     };

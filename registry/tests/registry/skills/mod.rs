@@ -2,6 +2,7 @@
 
 mod check;
 mod documents;
+mod limits;
 mod scanning;
 
 use std::fs;

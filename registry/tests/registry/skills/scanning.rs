@@ -66,6 +66,7 @@ fn a_shared_name_goes_to_the_earlier_source_then_its_own_folder_then_the_first_p
 
 #[test]
 fn a_folder_past_the_depth_limit_is_reported() {
+    capped!(128 MiB, 20 s);
     let root = tempfile::tempdir().unwrap();
     write(root.path(), &format!("{}near/SKILL.md", "a/".repeat(31)), skill("near", "d"));
     write(root.path(), &format!("{}far/SKILL.md", "b/".repeat(32)), skill("far", "d"));

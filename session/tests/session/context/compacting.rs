@@ -179,6 +179,7 @@ fn the_threshold_is_met_by_real_tokens_and_not_again_on_a_stale_count() {
 
 #[test]
 fn recall_pages_through_an_event_finds_chinese_and_never_shows_what_was_denied() {
+    capped!(512 MiB, 60 s);
     let chat = Chat::new();
     chat.judged("user.message", json!({"text": "the password is hunter2"}), denied("secret"));
     chat.user("退款单号是 TK-99，收件人王芳。");

@@ -179,6 +179,7 @@ fn every_leaf_is_a_branch_and_a_deleted_one_is_not_exported() {
 
 #[test]
 fn an_entry_and_a_file_are_taken_up_to_their_limits() {
+    capped!(512 MiB, 60 s);
     let parse = |bytes: &[u8]| PiFile::parse(bytes, &ImportOptions::default());
     let room = MAX_ENTRY_BYTES - said("a", "", "").len();
 

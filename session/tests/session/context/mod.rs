@@ -6,6 +6,7 @@ mod conversations;
 mod facts;
 mod gate;
 mod importing;
+mod limits;
 mod mirroring;
 mod native;
 mod shapes;

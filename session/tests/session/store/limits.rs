@@ -4,6 +4,7 @@ use super::fixture::*;
 
 #[test]
 fn names_are_refused_when_blank_too_long_or_holding_controls() {
+    capped!(128 MiB, 20 s);
     type Accepts = fn(&str) -> bool;
     let kinds: [(Accepts, usize); 3] = [
         (|text| SessionId::new(text).is_ok(), 1024),
@@ -32,6 +33,7 @@ fn the_longest_names_still_seal_within_one_page() {
 
 #[test]
 fn a_label_may_have_256_bytes_and_a_holds_reason_4096() {
+    capped!(128 MiB, 20 s);
     let place = Place::files();
     let session = place.session("s");
 
@@ -45,6 +47,7 @@ fn a_label_may_have_256_bytes_and_a_holds_reason_4096() {
 
 #[test]
 fn resume_remembers_the_last_128_open_calls() {
+    capped!(128 MiB, 20 s);
     let place = Place::files();
     for (calls, first) in [(128, "0"), (129, "1")] {
         let session = place.session(first);
