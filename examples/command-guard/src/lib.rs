@@ -18,7 +18,7 @@ use hookwell_guest::{Action, Context, Event, Extension, Result};
 use policy::{Judged, Policy};
 use shell::Shell;
 
-struct CommandGuard;
+pub struct CommandGuard;
 
 impl Extension for CommandGuard {
     fn gate(event: &Event, context: &Context) -> Result<Vec<Action>> {

@@ -123,7 +123,7 @@ impl<'a> Places<'a> {
         let is_special = start == "/"
             || is_one_of(start, TEMPORARY)
             || home_above(start) == Some(start)
-            || (is_system(start) && !is_in_any(start, TEMPORARY));
+            || (is_system(start) && !is_temporary(start));
         (!is_special).then_some(start)
     }
 
@@ -150,7 +150,7 @@ impl<'a> Places<'a> {
         let in_home = home_above(path).and_then(|home| below(path, home));
         let in_keys = in_home.is_some_and(|rest| is_in_any(rest, KEY_FOLDERS));
         let name = base_name(path);
-        if is_in_any(path, TEMPORARY) {
+        if is_temporary(path) {
             (whole && is_one_of(path, TEMPORARY) && path.ends_with("/tmp"))
                 .then_some("a system folder")
         } else if is_system(path) {
@@ -206,6 +206,10 @@ pub fn is_in(path: &str, folder: &str) -> bool {
 
 pub fn is_system(path: &str) -> bool {
     is_in_any(&path.to_ascii_lowercase(), SYSTEM) && !is_in_any(path, DEPLOYED)
+}
+
+pub fn is_temporary(path: &str) -> bool {
+    is_in_any(path, TEMPORARY)
 }
 
 /// The home folder that `path` is, or is in.

@@ -2,9 +2,9 @@
 
 use super::{files, verbs};
 use crate::args::Args;
-use crate::policy::{Family, Judged};
+use crate::policy::Judged;
 use crate::shell::Shell;
-use crate::text::{DOWNLOAD, is_one_of};
+use crate::text::is_one_of;
 
 const SHELL_CALLS: &str = "system popen Popen run call check_call check_output getoutput exec \
     execSync shell_exec passthru";
@@ -26,9 +26,7 @@ pub fn judge(shell: &mut Shell<'_>, program: &str, words: &[String], stdin: &str
         }
         _ => stdin.to_owned(),
     };
-    if code.trim_start().starts_with(DOWNLOAD) {
-        shell.flag(Family::Download, "runs a script straight from the network")?;
-    }
+    shell.flag_if_downloaded(&code)?;
     shell.spend(code.len())?;
     let mut rest = code.as_str();
     while let Some(at) = rest.find(['\'', '"', '#']) {

@@ -2,12 +2,13 @@
 
 use super::{admin, system};
 use crate::args::Args;
-use crate::places::{emptied, home_above, is_in, is_system, resolve};
+use crate::places::{emptied, home_above, is_in, is_system, is_temporary, resolve};
 use crate::policy::{Family, Judged};
 use crate::shell::Shell;
 use crate::text::{UNKNOWN, base_name, is_one_of, matches_any, shown};
 
 const RSYNC: &str = "-e -f --rsh --exclude --include --filter --exclude-from --rsync-path";
+const TAR: &str = "-f -C -I -T -X --file --directory --exclude --exclude-from --files-from";
 
 pub fn judge(shell: &Shell<'_>, program: &str, words: &[String]) -> Judged {
     let args = |valued| Args::new(words, valued);
@@ -25,7 +26,22 @@ pub fn judge(shell: &Shell<'_>, program: &str, words: &[String]) -> Judged {
             outputs.try_for_each(|word| write(shell, word, false))
         }
         "cp" | "mv" => copy_or_move(shell, program, &args("-t -S --target-directory")),
-        "rsync" => mirror(shell, &args(RSYNC)),
+        "rsync" => {
+            let args = args(RSYNC);
+            if args.has("--remove-source-files") && !args.has("-n") {
+                let sources = args.operands.split_last().map_or(&[][..], |(_, sources)| sources);
+                let recursive = args.has("-a -r --archive --recursive");
+                let mut local = sources.iter().filter(|source| !source.contains(':'));
+                local.try_for_each(|word| delete(shell, word, recursive))?;
+            }
+            mirror(shell, &args)
+        }
+        "tar" | "gtar" => pack_away(shell, words),
+        "zip" => {
+            let args = args("-b -n -P -t -x");
+            let mut moved = args.operands.iter().skip(1).filter(|_| args.has("-m --move"));
+            moved.try_for_each(|word| delete(shell, word, args.has("-r --recurse-paths")))
+        }
         "chmod" | "chown" | "chgrp" => change_rights(shell, words),
         _ => Ok(()),
     }
@@ -85,6 +101,19 @@ fn shred(shell: &Shell<'_>, word: &str) -> Judged {
     shell.flag(Family::Files, format!("shreds {}", places.shown(&path)))
 }
 
+/// `tar --remove-files` deletes what it has packed.
+fn pack_away(shell: &Shell<'_>, words: &[String]) -> Judged {
+    let mut words = words.to_vec();
+    // The first word is options even without its dash.
+    if let Some(first) = words.first_mut().filter(|first| !first.starts_with('-')) {
+        first.insert(0, '-');
+    }
+    let args = Args::new(&words, TAR);
+    let folder = shell.path(args.value("-C --directory").unwrap_or("."));
+    let mut packed = args.operands.iter().filter(|_| args.has("--remove-files"));
+    packed.try_for_each(|word| delete(shell, &resolve(&folder, word), true))
+}
+
 fn copy_or_move(shell: &Shell<'_>, program: &str, args: &Args<'_>) -> Judged {
     let (target, sources) = match (args.value("-t --target-directory"), args.operands.split_last())
     {
@@ -95,13 +124,17 @@ fn copy_or_move(shell: &Shell<'_>, program: &str, args: &Args<'_>) -> Judged {
     if !args.has("-n --no-clobber") {
         write(shell, target, false)?;
     }
+    let places = &shell.policy.places;
+    let destination = shell.path(target);
+    // Temporary folders are emptied unasked.
+    let discards = is_temporary(&destination) && !places.is_in_project(&destination);
     for source in sources.iter().filter(|_| program == "mv") {
         let path = shell.path(source);
+        let holds_project = is_in(&places.start, &path);
         if target == "/dev/null" {
             delete(shell, source, true)?;
-        } else if is_landmark(&path) {
-            let moved = shell.policy.places.shown(&path);
-            shell.flag(Family::Files, format!("moves {moved} away"))?;
+        } else if is_landmark(&path) || (discards && places.loss(&path, holds_project).is_some()) {
+            shell.flag(Family::Files, format!("moves {} away", places.shown(&path)))?;
         }
     }
     Ok(())

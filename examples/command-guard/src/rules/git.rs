@@ -33,6 +33,7 @@ pub fn judge(shell: &mut Shell<'_>, words: &[String]) -> Judged {
         }
         "checkout" if names_everything(&args("-b -B")) => DISCARDS,
         "restore" if restores_everything(&args("-s --source")) => DISCARDS,
+        "rm" if removes_work(shell, &args("")) => DISCARDS,
         "stash" if args("").operand(0) == "clear" => "deletes every stash",
         "reflog" if is_one_of(args("").operand(0), "expire delete drop") => {
             "deletes the record by which lost commits are found"
@@ -103,6 +104,15 @@ fn cleans_work(shell: &Shell<'_>, args: &Args<'_>) -> bool {
     (args.has("-f") || args.has_abbreviated("force"))
         && !args.has("-n -i --interactive")
         && !only_scratch
+}
+
+/// Unless it is forced, git refuses to remove a file that has uncommitted changes.
+fn removes_work(shell: &Shell<'_>, args: &Args<'_>) -> bool {
+    let is_loss =
+        |word: &&str| shell.policy.places.loss(&shell.path(word), args.has("-r")).is_some();
+    (args.has("-f") || args.has_abbreviated("force"))
+        && !args.has("-n --cached")
+        && (names_everything(args) || args.operands.iter().any(is_loss))
 }
 
 fn restores_everything(args: &Args<'_>) -> bool {

@@ -35,7 +35,7 @@ fn patterns(program: &str) -> Option<(Family, &'static [&'static str])> {
         "aws" => &[
             "s3 rb",
             "s3 rm --recursive",
-            "s3 sync --delete !--dryrun",
+            "s3 sync --delete",
             "ec2 terminate-instances|delete-volume|delete-snapshot|delete-vpc",
             "* delete-bucket|delete-db-*|delete-table|delete-stack|delete-cluster|\
              delete-*-cluster|delete-file-system|delete-hosted-zone|delete-repository|\

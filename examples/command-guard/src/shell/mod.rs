@@ -66,9 +66,7 @@ impl<'a> Shell<'a> {
         if self.depth > 0 {
             self.spend(text.len())?;
         }
-        if text.trim_start().starts_with(DOWNLOAD) {
-            self.flag(Family::Download, "runs a script straight from the network")?;
-        }
+        self.flag_if_downloaded(text)?;
         // A shell would take a carriage return as part of a word, but it is never meant as one.
         let unix = text.contains('\r').then(|| text.replace("\r\n", "\n"));
         let text = unix.as_deref().unwrap_or(text).trim_start_matches('\u{FEFF}');
@@ -110,6 +108,14 @@ impl<'a> Shell<'a> {
 
     pub fn flag(&self, family: Family, reason: impl Into<String>) -> Judged {
         self.policy.flag(family, reason)
+    }
+
+    /// For text that is about to be run as a program.
+    pub fn flag_if_downloaded(&self, program: &str) -> Judged {
+        if program.trim_start().starts_with(DOWNLOAD) {
+            self.flag(Family::Download, "runs a script straight from the network")?;
+        }
+        Ok(())
     }
 
     /// The absolute path that `word` names here.

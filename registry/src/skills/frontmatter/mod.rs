@@ -159,8 +159,9 @@ fn fields(lines: &[&str], first: usize) -> Result<Vec<Field>, FormatError> {
         return Ok(fields);
     }
     let mut anchored = String::new();
-    for entry in entries::split(lines, first)? {
-        let value = value::read(&entry, &mut anchored)?;
+    let mut entries = entries::split(lines, first)?.into_iter();
+    while let Some(entry) = entries.next() {
+        let value = value::read(&entry, &mut anchored, entries.as_slice())?;
         let reading = match value.strict {
             Some(strict) if entry.exact && strict == value.node => Reading::Same,
             Some(_) if entry.exact => Reading::Differs,

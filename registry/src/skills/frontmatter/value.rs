@@ -12,7 +12,12 @@ pub(super) struct Value {
 }
 
 /// `anchored` is the earlier entries that define anchors; this one is added if it may too.
-pub(super) fn read(entry: &Entry, anchored: &mut String) -> Result<Value, FormatError> {
+/// `later` is the entries after it.
+pub(super) fn read(
+    entry: &Entry,
+    anchored: &mut String,
+    later: &[Entry],
+) -> Result<Value, FormatError> {
     let written = format!("k: {}\n", entry.lines.join("\n").trim_start_matches([' ', '\t']));
     let parse = |text: &str| {
         let document = yaml::parse(&format!("{anchored}{text}"))?;
@@ -23,7 +28,7 @@ pub(super) fn read(entry: &Entry, anchored: &mut String) -> Result<Value, Format
     let strict = parse(&written)?;
     let plain = fold(entry.lines.iter().map(|line| without_comment(line)));
     let is_text = matches!(entry.key.as_str(), "name" | "description");
-    let node = if is_text && !has_yaml_syntax(&plain) {
+    let node = if is_text && !has_yaml_syntax(&plain, later) {
         if yaml::is_null(&plain) { Node::Null } else { Node::Text(plain.into()) }
     } else if let Some(node) = strict.clone() {
         node
@@ -38,18 +43,25 @@ pub(super) fn read(entry: &Entry, anchored: &mut String) -> Result<Value, Format
     Ok(Value { node, strict })
 }
 
-/// In prose, brackets, `!`, `&` and `*` are punctuation, though YAML would act on them.
-fn has_yaml_syntax(plain: &str) -> bool {
-    let first = plain.split_whitespace().next().unwrap_or("");
+/// In prose, brackets, `!`, `&` and `*` are punctuation, though YAML would act on them. `&word` is
+/// an anchor only before a string's own syntax, or if a later entry refers to it.
+fn has_yaml_syntax(plain: &str, later: &[Entry]) -> bool {
+    let (first, rest) = plain.split_once(char::is_whitespace).unwrap_or((plain, ""));
+    let in_label = |c: char| c.is_alphanumeric() || "-_".contains(c);
     let label = |mark: char| {
-        first.strip_prefix(mark).is_some_and(|label| {
-            !label.is_empty() && label.chars().all(|c| c.is_alphanumeric() || "-_".contains(c))
-        })
+        first.strip_prefix(mark).filter(|label| !label.is_empty() && label.chars().all(in_label))
     };
-    plain.starts_with(['"', '\'', '|', '>'])
+    let is_string = |text: &str| text.trim_start().starts_with(['"', '\'', '|', '>']);
+    let is_aliased = |label: &str| {
+        let lines = later.iter().flat_map(|entry| &entry.lines);
+        let mut values =
+            lines.flat_map(|line| without_comment(line).split([':', ',', '[', ']', '}']));
+        values.any(|value| value.trim().trim_start_matches("- ").strip_prefix('*') == Some(label))
+    };
+    is_string(plain)
         || first == "!!str"
-        || label('&')
-        || (label('*') && first == plain)
+        || label('&').is_some_and(|label| is_string(rest) || is_aliased(label))
+        || (label('*').is_some() && rest.is_empty())
 }
 
 /// The entry with its wrapped lines indented, and tabs in the margin turned into spaces.

@@ -65,6 +65,18 @@ fn invalid_yaml_with_a_plain_meaning_is_read_as_written() {
 }
 
 #[test]
+fn a_first_word_with_an_ampersand_is_text_unless_it_is_used_as_an_anchor() {
+    let skill = parse("description: &more text\nnotes: much *more* text").unwrap();
+    assert_eq!(skill.description, "&more text");
+    assert!(skill.warnings[0].contains("YAML reads it otherwise"), "{:?}", skill.warnings);
+    described(&[(" &more", "&more"), (" &more \"text\"", "text"), (" &more >\n  text", "text")]);
+    for alias in ["title: *more", "titles: [a, *more]", "titles:\n  - *more # the same"] {
+        let skill = parse(&format!("description: &more text\n{alias}")).unwrap();
+        assert_eq!((&*skill.description, skill.warnings.len()), ("text", 0), "{alias}");
+    }
+}
+
+#[test]
 fn quotes_and_backslashes_inside_quotes_are_text() {
     described(&[
         (r#" "Says "hello" and "bye"""#, r#"Says "hello" and "bye""#),
