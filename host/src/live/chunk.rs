@@ -84,13 +84,10 @@ impl Chunk {
 
     /// What it adds to the reply's text, if it is a `text-delta`. Half a character becomes U+FFFD.
     pub fn as_text(&self) -> Option<String> {
-        #[derive(serde::Deserialize)]
-        #[serde(tag = "type", rename_all = "kebab-case")]
-        enum Known {
-            TextDelta { text: String },
-        }
-        let known = serde_json::from_str(&json_text::well_formed(raw(self).get())).ok();
-        known.map(|Known::TextDelta { text }| text)
+        let json = raw(self);
+        let members = Members(serde_json::from_str(json.get()).ok()?);
+        members.decoded("type").ok()?.filter(|kind| kind == "text-delta")?;
+        serde_json::from_str(&json_text::well_formed(members.string("text").ok()?.get())).ok()
     }
 
     /// About what it takes up in memory.
