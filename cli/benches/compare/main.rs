@@ -2,6 +2,9 @@
 
 mod agents;
 mod bare;
+#[allow(unused_macros, reason = "shared with the tests, which use the rest")]
+#[path = "../../../tests/boundary.rs"]
+mod boundary;
 mod console;
 mod context;
 mod fleet;
