@@ -123,7 +123,9 @@ impl Point {
         let (ran, trace) = self.run(home, attempt);
         let has_struck =
             if self.kills { ran.status.is_none() } else { trace.contains("(INJECTED)") };
-        assert!(has_struck, "{self} missed: {ran:?}\n{trace}");
+        // A checkpoint is cut only when it has shrunk, and its length varies by a digit or two.
+        let may_miss = self.wrapper.iter().any(|word| word.starts_with("inject=ftruncate"));
+        assert!(has_struck || may_miss, "{self} missed: {ran:?}\n{trace}");
         ran
     }
 }

@@ -85,7 +85,7 @@ fn a_failure_or_a_kill_at_each_system_call_in_turn_lets_no_call_through_unchecke
                 assert_safe(&home, command, &ran, "No space left", &case);
             }
         }
-        eprintln!("{command:?}, begun: {has_begun}: {} faults injected", points.len());
+        eprintln!("{command:?}, begun: {has_begun}: {} faults tried", points.len());
     }
 }
 

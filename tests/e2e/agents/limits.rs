@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 use std::time::Duration;
 
-use hookwell::{Host, TenantId};
+use hookwell::{Event, Host, TenantId};
 use hookwell_server::agents::{Protocol, hook::answer};
 
 use super::*;
@@ -15,6 +15,9 @@ fn a_hook_answers_after_45_seconds_whatever_hangs() {
     let home = Home::new();
     let opening_for = |seconds| {
         let host = Host::open(home.path()).unwrap();
+        // Loads the guard beforehand, so that the hook's time is all spent waiting.
+        let event = Event::new("tool.before", &json!({"tool": "bash", "input": {"command": "ls"}}));
+        host.session("first").unwrap().dispatch(event.unwrap()).unwrap();
         std::thread::spawn(move || {
             answer(
                 Protocol::ClaudeCode,

@@ -101,7 +101,7 @@ fn a_failure_or_a_kill_at_each_system_call_in_turn_leaves_a_whole_change_or_none
                 stage.assert_told(args, &after, &ran, "No space left", &case);
             }
         }
-        eprintln!("{args:?}: {} faults injected", points.len());
+        eprintln!("{args:?}: {} faults tried", points.len());
     }
 }
 
