@@ -121,6 +121,7 @@ impl Settings {
 }
 
 fn is_local(host: &Host) -> bool {
+    #[allow(irrefutable_let_patterns, reason = "only Unix has another kind of host")]
     let Host::Tcp(name) = host else { return true };
     name == "localhost" || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
 }
