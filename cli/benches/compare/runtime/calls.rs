@@ -7,23 +7,23 @@ use hookwell::Event;
 
 use super::{Stage, component};
 use crate::bare::Bare;
-use crate::measure::{Times, figure, once, peak_mib, repeat, rows};
+use crate::measure::{Times, figure, once, peak_mib, rows};
 use crate::support::{Ran, checkout, tool};
 
 /// What an agent leaves between two calls, at the least.
 const AGENT_GAP: Duration = Duration::from_millis(2);
 
-/// Each side takes turns of one pass over the session, so that each runs warm and a busy machine
+/// Each side takes turns of so many calls, so that each runs warm and a busy machine
 /// slows both alike.
 fn in_turns(
-    pass: usize,
+    (pass, peer_pass): (usize, usize),
     mut ours: impl FnMut(usize),
     mut peer: impl FnMut(usize),
 ) -> (Times, Times) {
     let (mut our_times, mut peer_times) = (Vec::new(), Vec::new());
-    for _ in 0..10 {
+    for _ in 0..40 {
         our_times.extend((0..pass).map(|index| once(|| ours(index))));
-        peer_times.extend((0..pass).map(|index| once(|| peer(index))));
+        peer_times.extend((0..peer_pass).map(|index| once(|| peer(index))));
     }
     (Times::new(our_times), Times::new(peer_times))
 }
@@ -50,7 +50,7 @@ pub fn sandboxed_call() {
     let call = |index: usize| assert!(gate.call(&events[index % events.len()]).failure.is_none());
 
     let (ours, floor) =
-        in_turns(lines.len(), call, |index| drop(bare.call(&lines[index], "shell")));
+        in_turns((lines.len(), lines.len()), call, |index| drop(bare.call(&lines[index], "shell")));
     rows("A sandboxed call on a fresh instance", &ours, "bare wasmtime, pooled", &floor, "≤ 1.5×");
 
     let Some(built) = tool("HOOKWELL_BENCH_EXTISM") else { return };
@@ -109,8 +109,9 @@ pub fn whole_dispatch() {
         assert!(outcome.calls.len() == 1 && outcome.failures.is_empty());
     };
 
-    let (ours, floor) =
-        in_turns(lines.len(), dispatch, |index| drop(bare.call(lines[index], "shell")));
+    let (ours, floor) = in_turns((lines.len(), lines.len()), dispatch, |index| {
+        drop(bare.call(lines[index], "shell"))
+    });
     rows(
         "A whole dispatch, with the guard and the log",
         &ours,
@@ -122,7 +123,8 @@ pub fn whole_dispatch() {
     let mut python = Command::new("/usr/bin/python3");
     python.args(["-c", "import json, sys; json.load(sys.stdin)"]);
     let mut next = lines.iter().cycle();
-    let hook = repeat(60, || Ran::of(&mut python, next.next().unwrap().as_bytes()).expect(0));
+    let script = |_| drop(Ran::of(&mut python, next.next().unwrap().as_bytes()).expect(0));
+    let (ours, hook) = in_turns((lines.len(), 3), dispatch, script);
     rows(
         "A whole dispatch, with the guard and the log",
         &ours,
