@@ -13,7 +13,7 @@ mod shell;
 mod tests;
 mod text;
 
-use hookwell_guest::{Action, Context, Event, Extension, Result};
+use hookwell_guest::{Action, Context, Event, Extension, Result, Value};
 
 use policy::{Judged, Policy};
 use shell::Shell;
@@ -41,11 +41,18 @@ fn judge(event: &Event, context: &Context) -> Judged {
         let judge = |path| rules::admin::write(&shell, &policy.places.with_home(path));
         return event.paths().into_iter().try_for_each(judge);
     }
-    // Codex types `chars` into a shell that is already running.
-    match event.command().or(input["chars"].as_str().map(Into::into)) {
+    match event.command().or_else(|| command_under_another_name(input).map(Into::into)) {
         Some(command) => shell.script(&command, "").map(drop),
         None => Ok(()),
     }
+}
+
+/// Tools spell the field in many ways. Codex types `chars` into a shell that is already running.
+fn command_under_another_name(input: &Value) -> Option<&str> {
+    const NAMES: [&str; 7] =
+        ["command", "commandline", "cmd", "cmdline", "script", "shellcommand", "chars"];
+    let is_command = |name: &str| NAMES.contains(&&*name.replace(['_', '-'], "").to_lowercase());
+    input.as_object()?.iter().filter(|(name, _)| is_command(name)).find_map(|(_, it)| it.as_str())
 }
 
 hookwell_guest::export!(CommandGuard);

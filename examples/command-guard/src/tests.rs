@@ -114,6 +114,17 @@ fn a_command_given_as_arguments_is_not_split_again() {
 }
 
 #[test]
+fn a_command_is_found_however_its_field_is_spelled() {
+    let mut guard = guard(None, json!({}));
+    let mut asks = |input| judge(&mut guard, "shell", input).is_some();
+    for name in ["Command", "CommandLine", "command_line", "shell-command", "CMD", "chars"] {
+        assert!(asks(json!({name: "rm -rf ~"})), "{name}");
+        assert!(!asks(json!({name: "ls ~"})), "{name}");
+    }
+    assert!(!asks(json!({"description": "rm -rf ~"})));
+}
+
+#[test]
 fn the_working_folder_decides_what_is_outside_the_project() {
     let asks = |cwd, command| reason_in(&mut guard(Some(cwd), json!({})), command).is_some();
     assert!(!asks("/home/dev/shop", "rm -rf ~/shop/generated"));
