@@ -1,5 +1,7 @@
 //! What Hookwell's crates share. Only the types at this level are a stable API; the modules are not.
 
+#[doc(hidden)]
+pub mod diff;
 mod digest;
 mod fault;
 #[doc(hidden)]

@@ -102,7 +102,7 @@ impl FileChange {
     pub fn diff(&self) -> String {
         let [before, after] = [&self.before, &self.after].map(|text| text.as_deref().unwrap_or(""));
         let [before, after] = [before, after].map(|text| text.replace("\r\n", "\n"));
-        similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(0).to_string()
+        hookwell_common::diff::unified(&before, &after, 0)
     }
 
     pub(super) fn check_unchanged(&self) -> Result<(), ConnectError> {

@@ -72,5 +72,5 @@ impl Plugins {
 pub(super) fn diff(pinned: Option<&Value>, now: &Value) -> String {
     let [before, after] =
         [pinned, Some(now)].map(|it| it.map(|it| format!("{it:#}\n")).unwrap_or_default());
-    similar::TextDiff::from_lines(&before, &after).unified_diff().context_radius(1).to_string()
+    hookwell_common::diff::unified(&before, &after, 1)
 }

@@ -7,7 +7,7 @@ use hookwell_registry::VerifiedPackage;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::cache::Lookup;
-use super::{Call, CallError, Compilation, Entry, Guest, Limits, Purpose, Sandbox};
+use super::{Call, CallError, Compilation, Entry, Guest, Limits, Program, Purpose, Sandbox};
 use crate::{FailureKind, Result};
 
 /// How often a waiting call looks for a reason to stop.
@@ -85,9 +85,12 @@ impl Loading {
     ) -> Result<()> {
         let (program, found) = sandbox.find(&package, Purpose::Call)?;
         match found {
-            Lookup::Hit(component) if sandbox.is_ready(&program)? => {
-                progress.guest = Some(Arc::new(sandbox.link(&program, &component, limits)?));
-                return Ok(());
+            Lookup::Hit(component) => {
+                let guest = sandbox.link_cached(&program, &component, limits)?;
+                if guest.bytecode.is_some() || matches!(program, Program::Component(_)) {
+                    progress.guest = Some(Arc::new(guest));
+                    return Ok(());
+                }
             }
             Lookup::Damaged(path) => {
                 let path = path.display();
@@ -95,7 +98,7 @@ impl Loading {
                     "{path} in the compile cache was changed, so it was compiled again"
                 ));
             }
-            Lookup::Hit(_) | Lookup::Miss | Lookup::Refused(_) => {}
+            Lookup::Miss | Lookup::Refused(_) => {}
         }
         // Started here, since a hook's process may end before the thread gets to run.
         let compilation = Compilation::start(sandbox, &program, Purpose::Call)?;

@@ -185,24 +185,29 @@ impl Sandbox {
         }
     }
 
-    /// Whether linking it takes no time to speak of.
-    fn is_ready(&self, program: &Program) -> Result<bool> {
-        let Program::Script(it) = program else { return Ok(true) };
-        Ok(self.0.cache.bytecode(&self.machine()?.engine, it)?.is_some())
-    }
-
-    fn link(&self, program: &Program, component: &Component, limits: Limits) -> Result<Guest> {
-        let (cache, machine) = (&self.0.cache, self.machine()?);
+    /// It takes no time to speak of, but a script lacks its bytecode unless the cache has that.
+    fn link_cached(
+        &self,
+        program: &Program,
+        component: &Component,
+        limits: Limits,
+    ) -> Result<Guest> {
+        let machine = self.machine()?;
         let guest = Guest::link(component, limits, machine.clone());
         let mut guest = guest.map_err(|reason| program.unfit(reason))?;
         if let Program::Script(it) = program {
-            guest.bytecode = cache.bytecode(&machine.engine, it)?;
-            if guest.bytecode.is_none() {
-                let compiled = guest.compile(&it.script);
-                let bytecode = compiled.map_err(|it| program.unfit(Unfit::Source(it.message)))?;
-                cache.put_bytecode(&machine.engine, it, &bytecode)?;
-                guest.bytecode = Some(bytecode);
-            }
+            guest.bytecode = self.0.cache.bytecode(&machine.engine, it)?;
+        }
+        Ok(guest)
+    }
+
+    fn link(&self, program: &Program, component: &Component, limits: Limits) -> Result<Guest> {
+        let mut guest = self.link_cached(program, component, limits)?;
+        if let (Program::Script(it), None) = (program, &guest.bytecode) {
+            let compiled = guest.compile(&it.script);
+            let bytecode = compiled.map_err(|it| program.unfit(Unfit::Source(it.message)))?;
+            self.0.cache.put_bytecode(&self.machine()?.engine, it, &bytecode)?;
+            guest.bytecode = Some(bytecode);
         }
         Ok(guest)
     }

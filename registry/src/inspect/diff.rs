@@ -1,12 +1,10 @@
 //! What differs between two versions, with capabilities first.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use semver::Version;
 use serde::Serialize;
 use serde_json::{Value, json};
-use similar::TextDiff;
 
 use crate::{
     Capability, FileEntry, HookSpec, PackageName, Result, SkillRegistry, ToolSpec, TrustLevel,
@@ -14,8 +12,6 @@ use crate::{
 };
 
 const MAX_TEXT_BYTES: u64 = 1 << 20;
-/// After this long on one file, the diff is still right but may not be the shortest.
-const PATIENCE: Duration = Duration::from_millis(500);
 
 /// What differs between two versions of a package.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -170,8 +166,11 @@ fn compare(path: &str, old: &VerifiedPackage, new: &VerifiedPackage) -> Result<O
     };
     let label = |package: &VerifiedPackage| format!("{}/{path}", package.id().version);
     let text = text_of(old, from.as_ref())?.zip(text_of(new, to.as_ref())?).map(|(was, is)| {
-        let diff = TextDiff::configure().timeout(PATIENCE).diff_lines(&was, &is);
-        diff.unified_diff().header(&label(old), &label(new)).to_string()
+        let hunks = hookwell_common::diff::unified(&was, &is, 3);
+        match hunks.is_empty() {
+            true => hunks,
+            false => format!("--- {}\n+++ {}\n{hunks}", label(old), label(new)),
+        }
     });
     Ok(Some(FileChange { path: path.into(), status, from, to, text }))
 }

@@ -42,7 +42,7 @@ impl InterpreterBuilder for Builder {
     ) -> std::result::Result<Vec<u8>, Box<dyn Error + Send + Sync>> {
         const FILE: &str = "interpreter.wasm";
         let (language, _, _, make) = parts(interpreter);
-        let recipe = hex::encode(&self.recipe(interpreter).as_bytes()[..8]);
+        let recipe = self.recipe(interpreter).short();
         let folder =
             cached(&format!("{interpreter}-interpreter-{recipe}").to_lowercase(), |dir| {
                 write_sdk(dir, language)?;

@@ -47,13 +47,12 @@ pub fn interpreter(dir: &Path) -> Result<Vec<u8>> {
 
 fn run(dir: &Path, job: &[&str; 2], output: Option<&Path>) -> Result {
     let versions = hookwell::registry::Digest::of(TOOLS.as_bytes());
-    let tools =
-        cached(&format!("javascript-{}", hex::encode(&versions.as_bytes()[..8])), |tools| {
-            save(&tools.join("package.json"), TOOLS)?;
-            let mut npm = Command::new(NPM);
-            npm.current_dir(tools).args(["install", "--no-audit", "--no-fund", "--loglevel=error"]);
-            output_of(&mut npm, INSTALL).map(drop)
-        })?;
+    let tools = cached(&format!("javascript-{}", versions.short()), |tools| {
+        save(&tools.join("package.json"), TOOLS)?;
+        let mut npm = Command::new(NPM);
+        npm.current_dir(tools).args(["install", "--no-audit", "--no-fund", "--loglevel=error"]);
+        output_of(&mut npm, INSTALL).map(drop)
+    })?;
     let program = tools.join("build.mjs");
     save(&program, sources::JS_BUILD)?;
     output_of(Command::new("node").arg(program).arg(dir).args(job).args(output), INSTALL).map(drop)

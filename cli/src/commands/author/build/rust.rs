@@ -174,8 +174,8 @@ fn module_in(messages: &[u8]) -> Option<PathBuf> {
 }
 
 fn wrap(module: &[u8]) -> Result<Vec<u8>> {
-    let mut encoder = wit_component::ComponentEncoder::default();
-    encoder.validate(true).module(module).and_then(|encoder| encoder.encode()).map_err(|error| {
+    let encoder = wit_component::ComponentEncoder::default().validate(true);
+    encoder.module(module).and_then(|mut encoder| encoder.encode()).map_err(|error| {
         let message = format!(
             "cannot make a component of the module: {error:#}\n  \
              a guest calls hookwell_guest::export! once, and uses no crate that needs JavaScript"
