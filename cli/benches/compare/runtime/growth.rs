@@ -183,7 +183,8 @@ pub fn memory() {
         let outcome = session.dispatch(event(act)).unwrap();
         session.dispatch(Event::new("tool.after", &json!({"call_id": "c"})).unwrap()).unwrap();
         failures += outcome.failures.len();
-        overruns.extend(outcome.calls[0].micros.checked_sub(20_000));
+        let late = outcome.calls.iter().filter(|_| act == "sleep");
+        overruns.extend(late.filter_map(|call| call.micros.checked_sub(20_000)).max());
         if n % (calls / 1_000) == 0 {
             let version = format!("bad@{}.0.0", 1 + n / (calls / 1_000) % 2);
             stage
@@ -199,7 +200,7 @@ pub fn memory() {
 
     let work = format!("After {calls} calls, {failures} of which failed, and 1,000 swaps");
     figure(&work, format!("{} (after a tenth: {early})", footprint()), "flat");
-    let worst = Duration::from_micros(overruns.iter().copied().max().unwrap_or(0));
+    let worst = Duration::from_micros(overruns.iter().copied().max().expect("a late call"));
     figure(
         &format!("The worst overrun among the {} of those that met their deadline", overruns.len()),
         format!("{worst:.1?}"),
