@@ -13,6 +13,11 @@ pub fn raw(value: &impl Serialize) -> Box<RawValue> {
     serde_json::value::to_raw_value(value).expect("the host's types have string keys")
 }
 
+/// The same as text, which is not parsed again.
+pub fn string(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("the host's types have string keys")
+}
+
 /// The string literals, quotes included.
 fn strings(json: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = json.as_bytes();

@@ -289,14 +289,13 @@ impl Event {
 
     /// `{"type", "data"}`, with the decision if it has been made and is an objection.
     pub(crate) fn for_guest(&self, decision: Option<Decision>) -> String {
-        let (kind, data) = (json_text::raw(&self.kind), json_text::well_formed(self.data.get()));
-        match decision.filter(|&decision| decision != Decision::Allow) {
-            Some(decision) => format!(
-                r#"{{"type":{kind},"data":{data},"decision":{}}}"#,
-                json_text::raw(&decision)
-            ),
-            None => format!(r#"{{"type":{kind},"data":{data}}}"#),
-        }
+        let kind = json_text::string(&self.kind);
+        let data = json_text::well_formed(self.data.get());
+        let end = match decision.filter(|&decision| decision != Decision::Allow) {
+            Some(decision) => &format!(r#","decision":{}}}"#, json_text::string(&decision)),
+            None => "}",
+        };
+        [r#"{"type":"#, &kind, r#","data":"#, &data, end].concat()
     }
 
     /// The event's `type`. It compares equal to a [`Kind`].

@@ -157,7 +157,7 @@ impl ExtensionRuntime {
             role,
             input: input.clone(),
             log: position.map(|it| it.log.clone()),
-            context: Box::<str>::from(json_text::raw(&context)).into(),
+            context: json_text::string(&context),
             capabilities: Capabilities::prepare(&setup),
             scene: match (&extension.body, session) {
                 (Body::Rules(_), Some((transaction, _))) => {
