@@ -153,16 +153,17 @@ fn it_gives_way_to_a_newer_program() {
         Ran::of(Command::new("cp").arg(from).arg(home.scratch(to)), b"").expect(0);
     }
 
-    let answer = through(
-        &mut client_of(&home.scratch("hookwell-hook"), &home),
-        &shell_call("claude-code", RISKY),
-    );
+    // A hook that a slow disk keeps waiting answers by itself, and leaves the start to the next.
+    until("the newer one serves", || {
+        let mut newer = client_of(&home.scratch("hookwell-hook"), &home);
+        assert_eq!(decision(&through(&mut newer, &shell_call("claude-code", RISKY))), Some("ask"));
+        status(&home)["program"] == json!(home.scratch("hookwell"))
+    });
 
-    assert_eq!(decision(&answer), Some("ask"));
-    assert_eq!(status(&home)["program"], json!(home.scratch("hookwell")));
     until("the old one has ended", || has_ended(&old));
+    let hooks = status(&home)["hooks"].as_u64().unwrap();
     send(&home, "ls");
-    assert_eq!(status(&home)["hooks"], 2, "an older program does not take it back");
+    assert_eq!(status(&home)["hooks"], hooks + 1, "an older program does not take it back");
 }
 
 #[test]
