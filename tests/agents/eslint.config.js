@@ -9,5 +9,5 @@ export default defineConfig(
   { languageOptions: { parserOptions: { project: "./tsconfig.json", tsconfigRootDir: import.meta.dirname } } },
   { files: ["**/*.js"], extends: [tseslint.configs.disableTypeChecked] },
   // The test runner awaits what `test` returns.
-  { files: ["**/*.test.ts"], rules: { "@typescript-eslint/no-floating-promises": "off" } },
+  { files: ["**/*.test.ts", "**/upgrade.ts"], rules: { "@typescript-eslint/no-floating-promises": "off" } },
 );

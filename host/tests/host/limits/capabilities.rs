@@ -129,10 +129,11 @@ fn a_secret_has_6_bytes_to_16_kib() {
 fn a_secrets_command_has_20_seconds() {
     capped!(768 MiB, 90 s, soak only);
     let server = Server::start();
-    let (rig, session) = probed(&format!(
-        "[limits]\ntimeout_ms = 30000\n[capabilities]\nsecrets = ['S']\nhttp = ['{}']",
-        server.address
-    ));
+    // The event waits for the command too, which would leave the gate too little of 25 s.
+    let rig = Rig::with("dispatch_timeout_ms = 60000", |builder| builder);
+    let granted = format!("[capabilities]\nsecrets = ['S']\nhttp = ['{}']", server.address);
+    rig.probe("a", &format!("{GATE}[limits]\ntimeout_ms = 30000\n{granted}"));
+    let session = rig.session();
     let fetch = |seconds: u32| {
         let script = format!("echo the-secret; exec sleep {seconds}");
         let source = SecretSource::Command(vec!["sh".into(), "-c".into(), script]);

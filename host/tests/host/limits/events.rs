@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use hookwell::FailureKind::{Quarantined, Timeout, Trap};
+use hookwell::FailureKind::{Overloaded, Quarantined, Timeout, Trap};
 use hookwell::live::{Chunk, Follow, Timeline};
 use hookwell::{Event, Fault, Host};
 
@@ -59,10 +59,12 @@ fn the_257th_undelivered_notice_drops_the_first() {
 }
 
 #[test]
-fn a_dispatch_has_25_seconds_of_which_20_for_the_lock() {
+fn a_dispatch_has_25_seconds_of_which_20_for_one_gate() {
     capped!(768 MiB, 90 s, soak only);
     let (rig, _) = probed("[limits]\ntimeout_ms = 30000");
-    let slept = |seconds: u64| {
+    let (two, _) = probed("[limits]\ntimeout_ms = 30000");
+    two.probe("b", &format!("{GATE}[limits]\ntimeout_ms = 30000"));
+    let slept = |rig: &Rig, seconds: u64| {
         let session = rig.host.session(&format!("slept {seconds}")).unwrap();
         kinds(&propose(&session, json!([{"do": "sleep", "ms": seconds * 1_000}])))
     };
@@ -80,9 +82,11 @@ fn a_dispatch_has_25_seconds_of_which_20_for_the_lock() {
     };
 
     std::thread::scope(|scope| {
-        let slept = [24, 26].map(|seconds| scope.spawn(move || slept(seconds)));
-        let locked = [19, 21].map(|seconds| scope.spawn(move || locked(seconds)));
-        assert_eq!(slept.map(|it| it.join().unwrap()), [vec![], vec![Timeout]]);
+        let [alone, both] = [(&rig, [19, 21]), (&two, [10, 13])]
+            .map(|(rig, times)| times.map(|seconds| scope.spawn(move || slept(rig, seconds))));
+        let locked = [24, 26].map(|seconds| scope.spawn(move || locked(seconds)));
+        assert_eq!(alone.map(|it| it.join().unwrap()), [vec![], vec![Timeout]]);
+        assert_eq!(both.map(|it| it.join().unwrap()), [vec![], vec![Overloaded; 2]]);
         assert_eq!(locked.map(|it| it.join().unwrap()), [None, Some("session_busy")]);
     });
 }
