@@ -38,14 +38,16 @@ fn a_hook_answers_after_45_seconds_whatever_hangs() {
 }
 
 #[test]
-fn a_hook_waits_two_seconds_for_its_observers() {
+fn a_hook_with_no_service_waits_two_seconds_for_its_observers() {
     capped!(768 MiB, 90 s, soak only);
     let has_observed = |ms: u64| {
         let home = Home::new();
         let notify = json!({"do": "actions", "actions": [{"action": "notify", "text": "seen"}]});
         let hooks = "event = 'tool.before'\nrole = 'observe'\n[limits]\ntimeout_ms = 20000";
         enable_probe(&home, hooks, json!([{"do": "sleep", "ms": ms}, notify]));
-        hook(&home, "claude-code", shell_call("claude-code", "ls"));
+        let mut alone = home.command(&["hook", "claude-code"]);
+        let call = shell_call("claude-code", "ls").to_string();
+        Ran::of(alone.env("HOOKWELL_SERVICE", "off"), call.as_bytes()).expect(0);
         home.log(SESSION).iter().any(|line| line["type"] == "extension.notice")
     };
 
