@@ -37,9 +37,16 @@ fn signal(name: &str, status: &Value) {
     Ran::of(Command::new("sh").args(["-c", &kill]), b"").expect(0);
 }
 
+/// A process is a zombie once its first thread is, while the others still hold its socket.
 fn has_ended(status: &Value) -> bool {
-    let stat = fs::read_to_string(format!("/proc/{}/stat", status["pid"]));
-    stat.ok().is_none_or(|stat| stat.contains(") Z "))
+    let state = fs::read_to_string(format!("/proc/{}/status", status["pid"]));
+    state.ok().is_none_or(|state| state.contains("State:\tZ") && state.contains("Threads:\t1\n"))
+}
+
+/// A hook that a slow start keeps waiting answers by itself, before the service listens.
+fn started(home: &Home) -> Value {
+    until("it has started", || status(home)["running"] == true);
+    status(home)
 }
 
 #[test]
@@ -113,12 +120,12 @@ fn a_service_that_dies_at_any_point_of_a_call_allows_nothing_and_doubles_nothing
 fn a_killed_or_frozen_service_loses_and_doubles_nothing() {
     let home = Home::new();
     send(&home, "echo 1");
-    let first = status(&home);
+    let first = started(&home);
     signal("KILL", &first);
     until("it has ended", || has_ended(&first));
     send(&home, "echo 2");
 
-    let second = status(&home);
+    let second = started(&home);
     signal("STOP", &second);
     assert_eq!(decision(&send(&home, RISKY)), Some("ask"));
     signal("CONT", &second);
@@ -148,7 +155,7 @@ fn it_ends_when_it_is_idle_and_when_its_home_is_gone() {
 fn it_gives_way_to_a_newer_program() {
     let home = Home::new();
     send(&home, "ls");
-    let old = status(&home);
+    let old = started(&home);
     for (from, to) in [(BINARY, "hookwell"), (CLIENT, "hookwell-hook")] {
         Ran::of(Command::new("cp").arg(from).arg(home.scratch(to)), b"").expect(0);
     }
