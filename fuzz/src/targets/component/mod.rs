@@ -5,9 +5,9 @@ mod generate;
 
 use std::time::Duration;
 
-use hookwell::registry::{Files, PublishOptions, Submission};
+use hookwell::registry::{self, Files, PublishOptions, Submission};
 use hookwell::session::Status;
-use hookwell::{Decision, Event, FailureKind, Fault, Session, ToolCall};
+use hookwell::{CompileError, Decision, Event, FailureKind, Fault, Session, ToolCall};
 use serde_json::json;
 
 use crate::Target;
@@ -59,7 +59,8 @@ fn check(home: &mut Home, version: u32, input: &[u8]) -> bool {
     (options.enable, options.grant) = (true, true);
     let submission = Submission::new(files, "generated");
     if let Err(error) = home.host.registry().submit(submission, &options, &change()) {
-        assert!(matches!(error.code(), "unfit_component" | "activation_failed"), "{error}");
+        let is_unfit = matches!(error.code(), "unfit_component" | "activation_failed");
+        assert!(is_unfit || is_past_a_limit(&error), "{error}");
         return false;
     }
 
@@ -73,6 +74,18 @@ fn check(home: &mut Home, version: u32, input: &[u8]) -> bool {
     session.close().unwrap();
     assert_eq!(tenant.sessions().verify(session.id()).unwrap().status, Status::Sealed);
     true
+}
+
+/// Any other failure to compile would be the compiler's fault.
+fn is_past_a_limit(error: &registry::Error) -> bool {
+    match error {
+        registry::Error::StoredOnly { cause, .. } => is_past_a_limit(cause),
+        registry::Error::Rejected(fault) => matches!(
+            (&**fault as &dyn std::error::Error).downcast_ref(),
+            Some(hookwell::Error::Compile { reason: CompileError::Structure(_), .. })
+        ),
+        _ => false,
+    }
 }
 
 /// Gives the number that failed.
