@@ -31,8 +31,8 @@ fn check(bytes: &[u8]) -> bool {
     }
     let Ok(manifest) = manifest else { return false };
 
-    // A manifest reads a CRLF in a long string as LF, where the writer would keep it as an escape.
-    let source = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
+    // A manifest reads CRLF or CR in a long string as LF, where the writer would keep an escape.
+    let source = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
     let laid_out = source.parse::<toml::Table>().map(|table| table.to_string());
     // The writer can nest a header deeper than its own reader goes.
     if let Some(text) = laid_out.ok().filter(|text| text.parse::<toml::Table>().is_ok()) {
