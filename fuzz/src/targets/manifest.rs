@@ -2,6 +2,7 @@
 //! package, and has capabilities that mean the same once they are stored as text.
 
 use hookwell::registry::{Capability, Manifest};
+use hookwell_common::text::with_line_feeds;
 use serde_json::json;
 
 use super::archive::assert_stays_inside;
@@ -32,7 +33,7 @@ fn check(bytes: &[u8]) -> bool {
     let Ok(manifest) = manifest else { return false };
 
     // A manifest reads CRLF or CR in a long string as LF, where the writer would keep an escape.
-    let source = String::from_utf8_lossy(bytes).replace("\r\n", "\n").replace('\r', "\n");
+    let source = with_line_feeds(&String::from_utf8_lossy(bytes));
     let laid_out = source.parse::<toml::Table>().map(|table| table.to_string());
     // The writer can nest a header deeper than its own reader goes.
     if let Some(text) = laid_out.ok().filter(|text| text.parse::<toml::Table>().is_ok()) {
